@@ -1,0 +1,45 @@
+"""The errors that are meant for users. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HippoError(Exception):
+    """Something the user can put right; the message says how."""
+
+
+class InputError(HippoError, ValueError):
+    """A setting, file or argument that cannot be used."""
+
+
+class SettingError(InputError):
+    """A bad value for one named setting."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(name, problem)
+        self.name = name
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.problem}"
+
+
+class RunError(HippoError, RuntimeError):
+    """A run that could not finish."""
+
+
+class UnstableError(RunError):
+    """A run that was stopped because its numbers had lost their meaning."""
+
+
+class RunawayError(UnstableError):
+    """A run that was stopped because cells were driving each other to extreme rates."""
+
+
+def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:
+    """A sentence naming the nearest of the known words, or all of them when none is near."""
+    choices = list(known)
+    nearest = get_close_matches(word, choices, n=1) or get_close_matches(word.lower(), choices, n=1)
+    if nearest:
+        return f"Did you mean {prefix}{nearest[0]}?"
+    return f"Choose from: {', '.join(choices)}."

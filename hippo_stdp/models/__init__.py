@@ -1,0 +1,1 @@
+"""What is simulated: cells, rules and circuits. Descriptions only, with no simulator state."""

@@ -1,0 +1,170 @@
+"""The CA3 network of Bush 2008 (sections 4.4-4.6): its settings, and the circuit that they describe."""
+
+from brian2 import Quantity, ms
+
+from hippo_stdp.errors import SettingError
+from hippo_stdp.models.cell import CellModel
+from hippo_stdp.models.cells import CELLS
+from hippo_stdp.models.circuit import Circuit, Drive, DriveKind, Population, Projection
+from hippo_stdp.models.fields import (
+    Description,
+    choice,
+    description,
+    flag,
+    integer,
+    number,
+    optional,
+    section,
+    setting,
+    text,
+)
+from hippo_stdp.models.presets import RULES
+from hippo_stdp.models.rule import Plasticity
+from hippo_stdp.models.units import format_quantity, whole_steps
+
+EXCITATORY, INHIBITORY, RECURRENT = "excitatory", "inhibitory", "recurrent"
+REDRAW = 1 * ms
+_fraction = number(above=0, most=1)
+_delay = number("ms", least=0, most=1000)
+# Slower rates leave too few spikes to calibrate on.
+firing_rate = number("Hz", least=0.05, most=500)
+
+
+@description
+class NetworkSettings(Description):
+    n_excitatory: int = setting(1000, integer(4, 10**9))
+    connectivity: float = setting(0.2, _fraction)
+    inhibitory_fraction: float = setting(0.2, number(above=0, most=0.5))
+    efficacy: Quantity = setting("2.2 mV", number("mV", least=0))
+    w0: float = setting(0.01, number(least=0))
+    min_delay: Quantity = setting("1 ms", _delay)
+    max_delay: Quantity = setting("5 ms", _delay)
+    dendritic_delay: Quantity = setting("0 ms", _delay)
+
+    def check(self) -> None:
+        if self.min_delay > self.max_delay:
+            raise SettingError("min_delay", f"must not exceed max_delay ({format_quantity(self.max_delay)}).")
+
+    @property
+    def n_inhibitory(self) -> int:
+        return max(1, round(self.n_excitatory * self.inhibitory_fraction / (1 - self.inhibitory_fraction)))
+
+
+@description
+class CellSettings(Description):
+    excitatory: CellModel = section(CellModel, CELLS["regular_spiking"])
+    inhibitory: CellModel = section(CellModel, CELLS["fast_spiking"])
+
+
+@description
+class InhibitionSettings(Description):
+    kind: str = setting("constant", choice(("constant", "feedback")))
+    rate: Quantity = setting("22 Hz", firing_rate)
+    efficacy: Quantity = setting("1 mV", number("mV", least=0))
+    connectivity: float | None = setting(None, optional(_fraction))
+    feedback_efficacy: Quantity = setting("0.5 mV", number("mV", least=0))
+    feedback_connectivity: float | None = setting(None, optional(_fraction))
+
+
+@description
+class DriveSettings(Description):
+    kind: DriveKind = setting("current", choice(("current", "poisson")))
+    jump: Quantity = setting("3 mV", number("mV", above=0))
+    background_rate: Quantity = setting("0.5 Hz", firing_rate)
+
+    @property
+    def rates_hz(self) -> dict[str, float]:
+        """The rates that excitatory cells are asked to fire at."""
+        return {"background": float(self.background_rate)}
+
+
+@description
+class TwoRateDriveSettings(DriveSettings):
+    foreground_rate: Quantity = setting("20 Hz", firing_rate)
+
+    def check(self) -> None:
+        if self.foreground_rate < self.background_rate:
+            raise SettingError("foreground_rate", "must not be below background_rate.")
+
+    @property
+    def rates_hz(self) -> dict[str, float]:
+        return {**super().rates_hz, "foreground": float(self.foreground_rate)}
+
+
+@description
+class SimulationSettings(Description):
+    dt: Quantity = setting("0.5 ms", number("ms", least=0.001, most=1))
+    max_rate: Quantity = setting("100 Hz", number("Hz", above=0))
+    precision: str = setting("auto", choice(("auto", "single", "double")))
+    record_inhibitory: bool = setting(False, flag)
+
+
+@description
+class CA3(Description):
+    """The settings that every protocol shares."""
+
+    citation: str = setting("", text)
+    rule: Plasticity = section(Plasticity, RULES["ca3"])
+    network: NetworkSettings = section(NetworkSettings)
+    cells: CellSettings = section(CellSettings)
+    inhibition: InhibitionSettings = section(InhibitionSettings)
+    drive: DriveSettings = section(DriveSettings)
+    simulation: SimulationSettings = section(SimulationSettings)
+
+    def check(self) -> None:
+        if self.network.w0 > self.rule.w_max:
+            raise SettingError(
+                "network.w0", f"must be at most rule.w_max ({self.rule.w_max:g}), not {self.network.w0:g}."
+            )
+        fastest = max(self.drive.rates_hz.values())
+        if fastest >= float(self.simulation.max_rate):
+            raise SettingError(
+                "simulation.max_rate",
+                f"must be above the {fastest:g} Hz that the drive asks for, or the run stops at once.",
+            )
+        self.circuit(single=False)
+
+    def steps(self, name: str) -> int:
+        """A duration setting, such as ``"network.max_delay"``, in time steps."""
+        part, field = name.split(".")
+        return whole_steps(getattr(getattr(self, part), field), self.simulation.dt, name)
+
+    def circuit(self, *, single: bool) -> Circuit:
+        network, inhibition = self.network, self.inhibition
+        redraw = float(REDRAW / self.simulation.dt)
+        if abs(redraw - round(redraw)) > 1e-6:
+            raise SettingError("simulation.dt", "must divide 1 ms evenly, as 0.5, 0.25 or 0.1 ms do.")
+        drive = Drive(self.drive.kind, round(redraw), float(self.drive.jump))
+        delays = (self.steps("network.min_delay"), self.steps("network.max_delay"))
+        projections = [
+            Projection(
+                RECURRENT,
+                EXCITATORY,
+                EXCITATORY,
+                network.connectivity,
+                float(network.efficacy),
+                self.rule.as_rule(),
+                network.w0,
+                self.steps("network.dendritic_delay"),
+                single,
+            ),
+            Projection(
+                "inhibition",
+                INHIBITORY,
+                EXCITATORY,
+                inhibition.connectivity or network.connectivity,
+                -float(inhibition.efficacy),
+            ),
+        ]
+        if inhibition.kind == "feedback":
+            connectivity = inhibition.feedback_connectivity or network.connectivity
+            projections.append(
+                Projection(
+                    "feedback", EXCITATORY, INHIBITORY, connectivity, float(inhibition.feedback_efficacy)
+                )
+            )
+        populations = (
+            Population(EXCITATORY, network.n_excitatory, self.cells.excitatory.as_cell(), drive, delays),
+            Population(INHIBITORY, network.n_inhibitory, self.cells.inhibitory.as_cell(), drive, delays),
+        )
+        return Circuit(populations, tuple(projections), float(self.simulation.dt))

@@ -1,0 +1,70 @@
+"""Populations and the projections between them: what the engine builds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from hippo_stdp.models.cell import Cell
+from hippo_stdp.models.rule import Rule
+
+DriveKind = Literal["current", "poisson", "steady"]
+
+
+@dataclass(frozen=True)
+class Drive:
+    """How a cell's input level reaches it.
+
+    ``current``: `I` is uniform between zero and the level, drawn anew every `redraw_steps`.
+    ``poisson``: spikes at the level's rate, each a jump of `jump_v`. ``steady``: `I` is the level.
+    `bias_v_per_s` is a constant push on `v`, which stands in for synapses during calibration.
+    """
+
+    kind: DriveKind = "steady"
+    redraw_steps: int = 1
+    jump_v: float = 0.0
+    bias_v_per_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Population:
+    """Like cells. Each has one axonal delay, drawn evenly from `delay_steps` (both ends included)."""
+
+    name: str
+    size: int
+    cell: Cell
+    drive: Drive = Drive()
+    delay_steps: tuple[int, int] = (0, 0)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Synapses that make `v` jump by `efficacy_v`, times ``w / w_max`` where a rule makes them plastic.
+
+    Each pair of distinct cells is joined with the chance `connectivity`; None joins cell k to cell k.
+    `single` stores weights in 32 bits.
+    """
+
+    name: str
+    source: str
+    target: str
+    connectivity: float | None
+    efficacy_v: float
+    rule: Rule | None = None
+    w0: float = 0.0
+    dendritic_delay_steps: int = 0
+    single: bool = False
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """A whole network on one time grid."""
+
+    populations: tuple[Population, ...]
+    projections: tuple[Projection, ...]
+    dt_s: float
+
+    def population(self, name: str) -> Population:
+        return next(population for population in self.populations if population.name == name)
+
+    def expected_synapses(self, projection: Projection) -> float:
+        sources, targets = self.population(projection.source).size, self.population(projection.target).size
+        return sources if projection.connectivity is None else sources * targets * projection.connectivity

@@ -1,0 +1,98 @@
+"""Pair STDP (Bush 2008, section 4.5), with its pairing scheme written as trace resets."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from brian2 import Quantity
+
+from hippo_stdp.models.fields import choice, description, number, setting, text
+from hippo_stdp.models.rule import Plasticity, Rule
+
+
+class Pairing(NamedTuple):
+    """What spikes do to the presynaptic trace ``x`` and the postsynaptic trace ``y``."""
+
+    x_step: str
+    y_step: str
+    pre_clears_y: bool
+    post_clears_x: bool
+
+
+PAIRINGS = {
+    "all_to_all": Pairing("x += 1", "y += 1", pre_clears_y=False, post_clears_x=False),
+    "nearest": Pairing("x = 1", "y = 1", pre_clears_y=False, post_clears_x=False),
+    "pre_centred": Pairing("x += 1", "y = 1", pre_clears_y=False, post_clears_x=True),
+    "post_centred": Pairing("x = 1", "y += 1", pre_clears_y=True, post_clears_x=False),
+    "restricted": Pairing("x = 1", "y = 1", pre_clears_y=True, post_clears_x=True),
+}
+
+# The amplitudes of potentiation and of depression at weight w.
+WEIGHT_DEPENDENCE = {
+    "additive": ("a_plus", "a_minus"),
+    # Bush 2008, equation 2.2 and section 4.5.1
+    "exponential": ("a_plus*exp(-k*w/w_max)", "a_minus"),
+    "soft_bounds": ("a_plus*(1 - w/w_max)", "a_minus*w/w_max"),
+    # van Rossum, Bi & Turrigiano 2000, without the noise term
+    "van_rossum": ("a_plus", "a_minus*w/w_max"),
+    # Guetig et al. 2003. A rounded w can lie just above w_max, where the power would be NaN.
+    "guetig": ("a_plus*clip(1 - w/w_max, 0, 1)**mu", "a_minus*(w/w_max)**mu"),
+    # Morrison, Aertsen & Diesmann 2007, with w_max as the reference weight
+    "power_law": ("a_plus*(w/w_max)**mu", "a_minus*w/w_max"),
+}
+
+
+@description
+class PairSTDP(Plasticity):
+    """Pre before post adds ``a_plus*exp(-dt/tau_plus)``; post before pre takes ``a_minus*exp(dt/tau_minus)``.
+
+    `k` is the steepness of the ``exponential`` weight dependence, and `mu` the exponent of ``guetig``
+    and ``power_law``.
+    """
+
+    model = "pair"
+
+    a_plus: float = setting(0.01, number(least=0))
+    a_minus: float = setting(0.01, number(least=0))
+    tau_plus: Quantity = setting("20 ms", number("ms", above=0))
+    tau_minus: Quantity = setting("20 ms", number("ms", above=0))
+    pairing: str = setting("nearest", choice(PAIRINGS))
+    weight_dependence: str = setting("additive", choice(WEIGHT_DEPENDENCE))
+    coincidence: str = setting("depress", choice(("depress", "potentiate", "ignore")))
+    k: float = setting(2.0, number(least=0))
+    mu: float = setting(0.4, number(least=0))
+    citation: str = setting("", text)
+
+    def as_rule(self) -> Rule:
+        return self._rule
+
+    @cached_property
+    def _rule(self) -> Rule:
+        scheme = PAIRINGS[self.pairing]
+        up, down = WEIGHT_DEPENDENCE[self.weight_dependence]
+        equations = ["dx/dt = -x/tau_plus : 1 (event-driven)", "dy/dt = -y/tau_minus : 1 (event-driven)"]
+        on_post = [f"w = clip(w + {up}*x, 0, w_max)"]
+        on_pre = []
+        y_seen, clear_y = "y", "y = 0"
+        if self.coincidence == "ignore":
+            # The post spike goes first and leaves a note, so that a pre spike of the same instant
+            # reads y as it was, and its clearing spares that post spike's own step.
+            equations += ["y_before : 1", "post_time : second", "post_seen : 1"]
+            on_post += ["y_before = y", "post_time = t", "post_seen = 1"]
+            on_pre += ["together = post_seen*int(t == post_time)"]
+            y_seen, clear_y = "(together*y_before + (1 - together)*y)", "y = together"
+        on_pre += [f"w = clip(w - {down}*{y_seen}, 0, w_max)", scheme.x_step]
+        on_post += [scheme.y_step]
+        if scheme.pre_clears_y:
+            on_pre.append(clear_y)
+        if scheme.post_clears_x:
+            on_post.append("x = 0")
+        names = ("a_plus", "a_minus", "tau_plus", "tau_minus", "k", "mu")
+        return Rule(
+            equations="\n".join(equations),
+            on_pre="\n".join(on_pre),
+            on_post="\n".join(on_post),
+            parameters={name: getattr(self, name) for name in names},
+            w_max=self.w_max,
+            coincidence="potentiate" if self.coincidence == "potentiate" else "depress",
+            citation=self.citation,
+        )

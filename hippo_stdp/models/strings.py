@@ -1,0 +1,274 @@
+"""Checks on equation strings. Nothing reaches Brian2's parser or a compiler without passing them."""
+
+import ast
+import keyword
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from brian2 import (
+    DEFAULT_CONSTANTS,
+    DEFAULT_FUNCTIONS,
+    DimensionMismatchError,
+    Equations,
+    get_dimensions,
+    second,
+)
+from brian2.core.namespace import DEFAULT_UNITS
+from brian2.core.variables import AuxiliaryVariable, Constant
+from brian2.equations.equations import DIFFERENTIAL_EQUATION, EquationError
+from brian2.equations.unitcheck import check_dimensions, check_units_statements
+from brian2.utils.stringtools import get_identifiers, word_substitute
+
+from hippo_stdp.errors import InputError, suggest
+from hippo_stdp.models.fields import checked, scalar
+
+MAX_CHARACTERS = 5000
+RANDOM_FUNCTIONS = frozenset({"rand", "randn"})
+FUNCTIONS = frozenset(DEFAULT_FUNCTIONS) - {"poisson", "timestep"}
+BUILT_IN = FUNCTIONS | frozenset(DEFAULT_UNITS) | frozenset(DEFAULT_CONSTANTS)
+_RESERVED = BUILT_IN | {"t", "dt", "i", "j", "N", "xi", "lastupdate", "lastspike", "not_refractory"}
+_SYNTAX = (
+    *(
+        ast.Expression,
+        ast.BinOp,
+        ast.UnaryOp,
+        ast.BoolOp,
+        ast.Compare,
+        ast.Call,
+        ast.Name,
+        ast.Constant,
+        ast.Load,
+    ),
+    *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.UAdd, ast.USub),
+    *(ast.Not, ast.And, ast.Or, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
+)
+
+
+class Statement(NamedTuple):
+    """One line of an on-spike block."""
+
+    target: str
+    operator: str
+    expression: str
+
+    @property
+    def reads(self) -> set[str]:
+        return get_identifiers(self.expression) | ({self.target} if self.operator != "=" else set())
+
+    def __str__(self) -> str:
+        return " ".join(self)
+
+
+def block(lines: Iterable[Statement]) -> str:
+    """Statements as the text Brian2 takes."""
+    # On Brian2's numpy target "a = b" makes one array of the two, and a later "b += 1" changes both.
+    # A unary plus makes the copy.
+    return "\n".join(
+        str(
+            line._replace(expression=f"+{line.expression}")
+            if line.expression.strip("() ").isidentifier()
+            else line
+        )
+        for line in lines
+    )
+
+
+def substitute(code: str, expressions: Mapping[str, str]) -> str:
+    """Write named expressions out in full, however deeply they nest."""
+    while used := get_identifiers(code) & expressions.keys():
+        code = word_substitute(code, {name: f"({expressions[name]})" for name in used})
+        if len(code) > 10 * MAX_CHARACTERS:
+            raise InputError("nests its subexpressions too deeply. Simplify them.")
+    return code
+
+
+def without_comments(code: str) -> str:
+    if len(code) > MAX_CHARACTERS:
+        raise InputError(f"has {len(code):,} characters; the limit is {MAX_CHARACTERS:,}.")
+    return re.sub(r"#.*", "", code)
+
+
+def expression(code: str) -> str:
+    """Arithmetic on names and numbers, and calls of Brian2's functions; nothing else."""
+    code = " ".join(without_comments(code).split())
+    try:
+        nodes = list(ast.walk(ast.parse(code, mode="eval")))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise InputError(f"has {code!r}, which is not an expression.") from None
+    for node in nodes:
+        if (
+            not isinstance(node, _SYNTAX)
+            or not code.isascii()
+            or (isinstance(node, ast.Constant) and not isinstance(node.value, int | float))
+        ):
+            raise InputError(f"has {code!r}, but only names, numbers, arithmetic and functions may be used.")
+        if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) not in FUNCTIONS:
+            raise InputError(f"calls the unknown function {name}. {suggest(name, sorted(FUNCTIONS))}")
+    if _largest_power(nodes[0]) > 1000:
+        raise InputError(f"has {code!r}, whose exponent is too large to work out.")
+    return code
+
+
+def _largest_power(node: ast.AST) -> float:
+    """Bounds the exponent that sympy would expand exactly, which for ``9**9**9`` takes hours."""
+    power = max(map(_largest_power, ast.iter_child_nodes(node)), default=1.0)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
+        if any(isinstance(part, ast.Pow) for part in ast.walk(node.right)):
+            power *= 100
+        for part in ast.walk(node.right):
+            if isinstance(part, ast.Constant) and isinstance(part.value, int | float):
+                power *= min(max(part.value, 1), 1e6)
+    return power
+
+
+def statements(code: str) -> tuple[Statement, ...]:
+    """Assignments, one to a line or parted by semicolons."""
+    parsed = []
+    for line in filter(str.strip, re.split(r"[;\n]", without_comments(code))):
+        match = re.fullmatch(r"\s*([A-Za-z][A-Za-z0-9_]*)\s*([-+*/]?=)(?!=)(.*)", line)
+        if not match:
+            raise InputError(f"has {line.strip()!r}, which is not an assignment like 'x += 1'.")
+        parsed.append(Statement(match[1], match[2], expression(match[3])))
+    return tuple(parsed)
+
+
+def equations(code: str) -> Equations:
+    """Brian2 equations whose every right-hand side passes `expression`."""
+    code = without_comments(code)
+    for right_side in re.findall(r"=([^:]*)", code):
+        if "=" in re.sub(r"[=!<>]=", "", right_side):
+            raise InputError(
+                f"has no unit after {right_side.split(chr(10))[0].strip()!r}. End the line with ': 1' or ': volt'."
+            )
+        expression(right_side)
+    for unit in re.findall(r":([^(\n]*)", code):
+        expression(unit)
+    with explained("cannot be read; each line is like 'dx/dt = -x/tau : 1' or 'x : 1'"):
+        parsed = Equations(code)
+    for name in parsed.names:
+        check_name(name)
+    return parsed
+
+
+def check_name(name: str) -> None:
+    """Refuse a name that Brian2 or the engine gives a meaning of its own."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or keyword.iskeyword(name):
+        raise InputError(f"cannot use the name {name!r}: use letters, digits and _, starting with a letter.")
+    if name in _RESERVED or name.startswith(("hs_", "xi_")) or name.endswith(("_pre", "_post")):
+        raise InputError(
+            f"cannot use the name {name}: units, functions, t, dt, i, j, N, xi, hs_..., ..._pre and ..._post "
+            "are taken. Rename it."
+        )
+
+
+class Table(Mapping[str, Any]):
+    """A read-only mapping, so that a description that holds one stays frozen."""
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = dict(values)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+
+def named_values(values: Any) -> Table:
+    """Parameters: usable names, each with one finite number or quantity."""
+    if not isinstance(values, Mapping):
+        raise InputError(f"must be a table of names and values, not {values!r}.")
+    for name in values:
+        check_name(str(name))
+    return Table({name: checked(name, value, scalar) for name, value in values.items()})
+
+
+def with_parameters(changes: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Let ``tau`` stand for ``parameters.tau``, and keep the parameters that are not mentioned."""
+    direct = {name: value for name, value in changes.items() if name in parameters}
+    others = {name: value for name, value in changes.items() if name not in parameters}
+    given = checked("parameters", others.get("parameters", {}), named_values)
+    return {**others, "parameters": {**parameters, **given, **direct}}
+
+
+@contextmanager
+def explained(problem: str) -> Iterator[None]:
+    """Turn Brian2's many kinds of complaint about strings into one."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (DimensionMismatchError, EquationError, KeyError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f"{problem}: {' '.join(str(error).split())}") from None
+
+
+class Scope:
+    """The names that a model's strings may use, with their units."""
+
+    def __init__(self, model: Equations, values: Mapping[str, Any], outside: Callable[[str], bool]) -> None:
+        """`outside` picks the names of another object, whose units only the built network knows."""
+        if twice := model.names & values.keys():
+            raise InputError(f"declares {', '.join(sorted(twice))}, which is also a parameter. Keep one.")
+        dimensions = {name: get_dimensions(value) for name, value in values.items()}
+        dimensions |= {name: equation.dim for name, equation in model.items()}
+        dimensions |= dict.fromkeys(("t", "dt"), second.dim)
+        dimensions |= dict.fromkeys(model.stochastic_variables, (second**-0.5).dim)
+        self.model = model
+        self.outside = outside
+        self.own = sorted(dimensions)
+        self.variables = {
+            **{name: Constant(name, float(unit), unit.dim) for name, unit in DEFAULT_UNITS.items()},
+            **DEFAULT_CONSTANTS,
+            **DEFAULT_FUNCTIONS,
+            **{name: AuxiliaryVariable(name, dimensions=dim) for name, dim in dimensions.items()},
+        }
+
+    def _units_are_known(self, names: set[str], temporary: Iterable[str] = ()) -> bool:
+        unknown = names - self.variables.keys() - set(temporary)
+        for name in sorted(unknown):
+            if not self.outside(name):
+                raise InputError(
+                    f"uses {name}, which is not a variable or a parameter. {suggest(name, self.own)}"
+                )
+        return not unknown
+
+    def check_expression(self, code: str, dimensions: Any) -> None:
+        if self._units_are_known(get_identifiers(code)):
+            with explained(f"has wrong units in {code!r}"):
+                check_dimensions(code, dimensions, self.variables)
+
+    def check_equations(self) -> None:
+        for equation in self.model.values():
+            if equation.expr is not None:
+                per_time = equation.type == DIFFERENTIAL_EQUATION
+                self.check_expression(
+                    equation.expr.code, equation.dim / second.dim if per_time else equation.dim
+                )
+
+    def check_statements(self, lines: tuple[Statement, ...]) -> None:
+        writable = self.model.names - self.model.subexpr_names
+        temporary: set[str] = set()
+        known = True
+        for index, line in enumerate(lines):
+            known &= self._units_are_known(line.reads, temporary)
+            if line.target in writable:
+                continue
+            read_later = any(line.target in later.reads for later in lines[index + 1 :])
+            if line.target in self.variables or self.outside(line.target) or not read_later:
+                raise InputError(
+                    f"sets {line.target}, which is not one of its own variables (the network delivers "
+                    f"spikes itself). {suggest(line.target, sorted(writable))}"
+                )
+            check_name(line.target)
+            temporary.add(line.target)
+        if known:
+            with explained("has wrong units"):
+                check_units_statements(block(lines), self.variables)

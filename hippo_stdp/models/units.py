@@ -1,0 +1,64 @@
+"""Quantities as text, such as ``"25 ms"``, in both directions."""
+
+import re
+
+from brian2 import Quantity, get_dimensions, have_same_dimensions
+from brian2.core.namespace import DEFAULT_UNITS
+
+from hippo_stdp.errors import InputError, SettingError, suggest
+
+UNITS = {
+    **DEFAULT_UNITS,
+    "s": DEFAULT_UNITS["second"],
+    "min": 60 * DEFAULT_UNITS["second"],
+    "h": 3600 * DEFAULT_UNITS["second"],
+    "hz": DEFAULT_UNITS["Hz"],
+    "V": DEFAULT_UNITS["volt"],
+}
+_EVERYDAY = ("ms", "Hz", "mV", "pA", "nS", "pF", "Mohm")
+_SI_BASE = ("metre", "kilogram", "second", "amp", "kelvin", "mole", "candle")
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_FACTOR = r"([*/]?)\s*([A-Za-z]+)(?![A-Za-z])(?:\s*\*\*\s*(-?\d(?:\.\d+)?))?\s*"
+
+
+def parse_quantity(text: str) -> Quantity | float:
+    """Read a number followed by any product of units: ``0.5``, ``25 ms``, ``8e-5 / mV**2``."""
+    match = re.fullmatch(rf"\s*({_NUMBER})\s*((?:{_FACTOR})*)", text)
+    if not match:
+        raise InputError(f"must be a number, then its unit if it has one (as in '2.5 ms'), not {text!r}.")
+    value = float(match[1])
+    for operator, name, power in re.findall(_FACTOR, match[2]):
+        if name not in UNITS:
+            raise InputError(f"has the unknown unit {name!r}. {suggest(name, ('s', *_EVERYDAY))}")
+        factor = UNITS[name] ** float(power) if power else UNITS[name]
+        value = value / factor if operator == "/" else value * factor
+    return value
+
+
+def format_quantity(value: Quantity) -> str:
+    """The shortest everyday text that `parse_quantity` reads back to exactly this value."""
+    long_time = have_same_dimensions(value, UNITS["s"]) and abs(float(value)) >= 1
+    for name in ("s",) if long_time else _EVERYDAY:
+        if have_same_dimensions(value, UNITS[name]):
+            text = f"{float(value / UNITS[name]):.12g} {name}"
+            if float(parse_quantity(text)) == float(value):
+                return text
+    return f"{float(value)!r} {si_unit(value)}"
+
+
+def si_unit(value: Quantity | float) -> str:
+    """The value's unit as a product of SI base units, in Brian2's spelling."""
+    powers = zip(_SI_BASE, get_dimensions(value)._dims, strict=True)
+    return "*".join(name if power == 1 else f"{name}**{power:g}" for name, power in powers if power) or "1"
+
+
+def whole_steps(duration: Quantity, dt: Quantity, name: str) -> int:
+    """Count time steps. Off-grid values are refused, since Brian2 would round them without a word."""
+    steps = float(duration / dt)
+    if abs(steps - round(steps)) > 1e-6:
+        raise SettingError(
+            name,
+            f"must be a whole number of time steps of {format_quantity(dt)}, not "
+            f"{format_quantity(duration)}. Change it or simulation.dt.",
+        )
+    return round(steps)
