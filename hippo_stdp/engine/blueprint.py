@@ -1,0 +1,82 @@
+"""Split a circuit into its structure, from which code is generated, and its numbers, which code reads.
+
+Code generation sees the blueprint alone. So a number cannot end up in a compiled program, and the
+blueprint is a safe key for the build cache.
+"""
+
+from dataclasses import dataclass
+
+from hippo_stdp.engine.streams import stream_key
+from hippo_stdp.engine.traces import PREFIX, prefixed, traces
+from hippo_stdp.models.cell import CellCode
+from hippo_stdp.models.circuit import Circuit, DriveKind, Projection
+from hippo_stdp.models.rule import RuleCode
+
+
+@dataclass(frozen=True)
+class GroupPlan:
+    name: str
+    cell: CellCode
+    drive: DriveKind
+
+
+@dataclass(frozen=True)
+class SynapsePlan:
+    name: str
+    source: str
+    target: str
+    rule: RuleCode | None
+    single: bool
+
+    @property
+    def inbox(self) -> str:
+        """The target's variable that sums this projection's input over a step."""
+        return f"hs_inbox_{self.name}"
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    groups: tuple[GroupPlan, ...]
+    synapses: tuple[SynapsePlan, ...]
+
+
+def synapse_plan(projection: Projection) -> SynapsePlan:
+    code = prefixed(projection.rule.code) if projection.rule else None
+    # Changes made in every step are too small for 32 bits.
+    single = projection.single and code is not None and traces(code) is not None
+    return SynapsePlan(projection.name, projection.source, projection.target, code, single)
+
+
+def blueprint(circuit: Circuit) -> Blueprint:
+    return Blueprint(
+        tuple(GroupPlan(group.name, group.cell.code, group.drive.kind) for group in circuit.populations),
+        tuple(map(synapse_plan, circuit.projections)),
+    )
+
+
+def numbers(circuit: Circuit, seed: int, noise: int) -> dict[str, float]:
+    """The starting value, in SI units, of each Brian2 variable that is not zero, as ``owner.variable``."""
+    values = {}
+    for group in circuit.populations:
+        own = {
+            **group.cell.parameters,
+            **group.cell.initial,
+            "hs_refractory": group.cell.refractory,
+            "hs_key": stream_key(seed, "noise", group.name, noise),
+            "hs_redraw": group.drive.redraw_steps,
+            "hs_jump": group.drive.jump_v,
+            "hs_bias": group.drive.bias_v_per_s * circuit.dt_s,
+        }
+        values |= {f"{group.name}.{name}": float(value) for name, value in own.items()}
+    for projection in circuit.projections:
+        rule = projection.rule
+        values[f"{projection.target}.hs_gain_{projection.name}"] = projection.efficacy_v / (
+            rule.w_max if rule else 1
+        )
+        if rule:
+            values |= {
+                f"{projection.name}.{PREFIX}{name}": float(value) for name, value in rule.namespace.items()
+            }
+            values[f"{projection.name}.hs_synapse_key"] = stream_key(seed, "noise", projection.name, noise)
+            values[f"{projection.name}.hs_keys_per_cell"] = 2**12
+    return values

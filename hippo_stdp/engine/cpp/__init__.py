@@ -1,0 +1,1 @@
+"""C++ standalone mode: every use of Brian2's device, template and code-object extension points."""

@@ -1,0 +1,118 @@
+"""Compiled programs, kept under a hash of all that goes into them."""
+
+import hashlib
+import logging
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import brian2
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from hippo_stdp.engine.blueprint import Blueprint
+from hippo_stdp.engine.cpp.device import write_project
+from hippo_stdp.errors import RunError
+
+log = logging.getLogger(__name__)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("HIPPO_STDP_CACHE") or user_cache_path("hippo_stdp")).absolute()
+
+
+def compiler() -> str | None:
+    """What the C++ compiler makes of this processor, or None if there is no compiler or no make."""
+    return _probe(os.environ.get("CXX") or "c++", os.environ.get("PATH", ""))
+
+
+@cache
+def _probe(command: str, path: str) -> str | None:
+    if os.name != "posix" or not shutil.which("make", path=path):
+        return None
+    # The predefined macros name the compiler's version and the instructions that it may use here.
+    # So machines that share a home folder never run each other's programs.
+    probe = [*shlex.split(command), "-march=native", "-dM", "-E", "-x", "c++", os.devnull]
+    try:
+        macros = subprocess.run(probe, capture_output=True, text=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return "\n".join(sorted(macros.splitlines()))
+
+
+@cache
+def _generator() -> bytes:
+    """The files of this package that take part in writing C++."""
+    engine = Path(__file__).parents[1]
+    names = (
+        "blueprint.py",
+        "groups.py",
+        "streams.py",
+        "synapses.py",
+        "traces.py",
+        "cpp/device.py",
+        "cpp/objects.py",
+    )
+    files = [
+        *(engine / name for name in names),
+        *engine.glob("cpp/runtime/*"),
+        *engine.glob("cpp/templates/*"),
+    ]
+    return b"".join(file.read_bytes() for file in sorted(files))
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _intact(entry: Path) -> bool:
+    try:
+        return (
+            os.access(entry / "main", os.X_OK)
+            and _digest(entry / "main").encode() == (entry / "sha256").read_bytes()
+        )
+    except OSError:
+        return False
+
+
+def program(plans: Blueprint, threads: int) -> Path:
+    """The program for this structure, compiled now unless the cache holds an undamaged one."""
+    flags = [os.environ.get(name) for name in ("CXXFLAGS", "LDFLAGS")]
+    content = repr((plans, threads, brian2.__version__, compiler(), flags)).encode() + _generator()
+    entry = cache_folder() / hashlib.sha256(content).hexdigest()[:24]
+    if _intact(entry):
+        return entry / "main"
+    try:
+        entry.mkdir(parents=True, exist_ok=True)
+        with FileLock(entry / "lock"):
+            if not _intact(entry):
+                _compile(plans, threads, entry)
+    except OSError as error:
+        raise RunError(
+            f"Cannot build in the cache {entry.parent}: {error.strerror}. Free some space there, or set "
+            "HIPPO_STDP_CACHE to a folder that you can write to."
+        ) from None
+    return entry / "main"
+
+
+def _compile(plans: Blueprint, threads: int, entry: Path) -> None:
+    log.info("Compiling this kind of network; later runs will reuse the program.")
+    with tempfile.TemporaryDirectory(dir=entry) as scratch:
+        folder = Path(scratch)
+        write_project(plans, threads, folder)
+        command = ["make", f"CXX={os.environ.get('CXX') or 'c++'}", "ARCH=-march=native"]
+        made = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        if made.returncode:
+            lines = made.stderr.strip().splitlines()
+            first = next((line for line in lines if "error" in line), lines[-1] if lines else "")
+            needs = "C++17 and OpenMP (or use one thread)" if threads > 1 else "C++17"
+            raise RunError(
+                f"The C++ compiler failed: {first}\nSet CXX to a compiler with {needs}, or use --mode numpy."
+            )
+        (folder / "sha256").write_text(_digest(folder / "main"))
+        for name in ("program.cpp", "main", "sha256"):
+            os.replace(folder / name, entry / name)

@@ -1,0 +1,128 @@
+"""A Brian2 standalone device that writes one program for every network of a blueprint's structure."""
+
+import hashlib
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from brian2 import Clock, Network, Synapses, ms, second
+from brian2.core.variables import DynamicArrayVariable
+from brian2.devices.cpp_standalone.codeobject import CPPStandaloneCodeObject
+from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
+
+from hippo_stdp.engine.blueprint import Blueprint
+from hippo_stdp.engine.cpp.objects import connect_from_files, network_objects
+from hippo_stdp.engine.isolation import private_brian
+
+RUNTIME = Path(__file__).parent / "runtime"
+_FUNCTION = re.compile(r"^void (_(?:before_|after_)?run_\w+)\(\)\s*{", re.MULTILINE)
+
+# No -ffast-math and no fused multiply-add: either would part C++ from numpy, and the first hides NaN.
+_MAKEFILE = """\
+ARCH ?= -march=native
+FLAGS = -std=c++17 -O3 $(ARCH) -ffp-contract=off -fno-math-errno -fno-trapping-math {openmp} -w -I. -Ibrianlib
+
+main: program.cpp
+\t$(CXX) $(FLAGS) $(CXXFLAGS) program.cpp -o main $(LDFLAGS)
+"""
+
+
+class _CodeObject(CPPStandaloneCodeObject):
+    templater = CPPStandaloneCodeObject.templater.derive(__package__)
+
+
+class _Device(CPPStandaloneDevice):
+    def code_object_class(self, codeobj_class: Any = None, fallback_pref: Any = None) -> type:
+        return _CodeObject
+
+    def check_openmp_compatible(self, nb_threads: int) -> None:
+        """Brian2 warns that threads are little tested; our tests compare them with one thread."""
+
+    def for_each_array(self, function: str) -> str:
+        """C++ that calls ``function("owner.variable", data, size)`` on each of Brian2's arrays."""
+        lines = []
+        for variable in self.arrays:
+            array = self.get_array_name(variable, access_data=False)
+            dynamic = isinstance(variable, DynamicArrayVariable)
+            data = f"{array}.data(), {array}.size()" if dynamic else f"{array}, _num_{array}"
+            lines.append(f'{function}("{variable.owner.name}.{variable.name}", {data});')
+        return "\n".join(sorted(lines))
+
+
+def write_project(plans: Blueprint, threads: int, folder: Path) -> None:
+    """Write the sources and a Makefile, which need nothing outside `folder`."""
+    device = _Device()
+    preferences = {
+        "devices.cpp_standalone.openmp_threads": threads if threads > 1 else 0,
+        "codegen.cpp.extra_compile_args": [],
+    }
+    sizes = _stand_in_sizes(plans)
+    with private_brian(device, preferences):
+        clock = Clock(1 * ms, name="hs_clock")
+        objects = network_objects(plans, sizes, clock)
+        device.insert_code("main", device.for_each_array("hs::initialise"))
+        for synapses in objects:
+            if isinstance(synapses, Synapses):
+                connect_from_files(synapses)
+        device.insert_code(
+            "before_network_run",
+            device.for_each_array("hs::control().watch")
+            + "\nhs_clock.timestep[0] = hs::control().begin();"
+            + "\nhs_network.t = hs_clock.t[0] = hs_clock.timestep[0] * hs_clock.dt[0];",
+        )
+        network = Network(*objects, name="hs_network")
+        # The control code object ends the program at the job's last step.
+        network.run(1e9 * second, namespace={})
+        device.build(str(folder), compile=False, run=False)
+    for unused in ("results", "static_arrays"):
+        (folder / unused).rmdir()
+    (folder / "makefile").unlink()
+    shutil.copytree(RUNTIME, folder / "runtime", copy_function=shutil.copyfile)
+    sources = sorted(device.writer.source_files)
+    _write_program(folder, sources, sizes, threads)
+    (folder / "Makefile").write_text(_MAKEFILE.format(openmp="-fopenmp" if threads > 1 else "-fopenmp-simd"))
+
+
+def _stand_in_sizes(plans: Blueprint) -> dict[str, int]:
+    """Brian2 writes group sizes into its code. Give it sizes that are no other number there, to swap later."""
+    text = repr(plans)
+    free = (size for size in range(70001, 99999, 2) if str(size) not in text and str(size + 1) not in text)
+    return {group.name: next(free) for group in plans.groups}
+
+
+def _write_program(folder: Path, sources: list[str], sizes: dict[str, int], threads: int) -> None:
+    """Join the sources into one file, so that the headers, most of the compile time, are read only once."""
+    swaps = {
+        str(size + extra): f"(hs_size_{name} + {extra})" for name, size in sizes.items() for extra in (0, 1)
+    }
+    stand_in = re.compile(rf"(?<![\w.])({'|'.join(swaps)})(?![\w.])")
+    includes: dict[str, None] = {}
+    parts = []
+    for index, name in enumerate(sources):
+        code = stand_in.sub(lambda match: swaps[match[1]], (folder / name).read_text())
+        (folder / name).unlink()
+        if name.startswith("code_objects"):
+            includes |= dict.fromkeys(re.findall(r"^#include.*", code, re.MULTILINE))
+            # Each code object has its own copy of Brian2's support functions.
+            calls = "".join(
+                f"void {function}() {{ part{index}::{function}(); }}\n"
+                for function in _FUNCTION.findall(code)
+            )
+            code = f"namespace part{index} {{\n{re.sub(r'(?m)^#include.*', '', code)}\n}}\n{calls}"
+        parts.append(f"// {name}\n{code}")
+    headers = sorted(RUNTIME.iterdir())
+    body = "\n".join(
+        [
+            f"#define HS_THREADS {threads}",
+            *includes,
+            *(f'#include "runtime/{header.name}"' for header in headers),
+            *(f'const int hs_size_{name} = hs::integer("{name}.size");' for name in sizes),
+            *parts,
+        ]
+    )
+    layout = repr((threads, sizes)).encode() + b"".join(header.read_bytes() for header in headers)
+    build = hashlib.sha256(
+        layout + "".join(re.findall(r"hs::control\(\)\.watch.*", body)).encode()
+    ).hexdigest()
+    (folder / "program.cpp").write_text(f"#define HS_BUILD 0x{build[:16]}ull\n{body}\n")

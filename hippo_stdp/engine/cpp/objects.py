@@ -1,0 +1,90 @@
+"""The Brian2 network of C++ mode: the same cells as numpy mode, with our storage for the synapses."""
+
+from typing import Any
+
+from brian2 import Clock, CodeRunner, NeuronGroup, Synapses
+from brian2.codegen.codeobject import create_runner_codeobj
+from brian2.core.variables import Variables
+from brian2.utils.stringtools import word_substitute
+
+from hippo_stdp.engine.blueprint import Blueprint, SynapsePlan
+from hippo_stdp.engine.groups import add_parameters, neuron_group
+from hippo_stdp.engine.synapses import network_synapses
+from hippo_stdp.engine.traces import ELAPSED, WEIGHT, Traces, traces
+from hippo_stdp.models.rule import RuleCode
+from hippo_stdp.models.strings import block
+
+
+class _Runner(CodeRunner):
+    """Runs one of our templates in each step, on any number of named blocks of abstract code."""
+
+    def __init__(self, group: NeuronGroup, template: str, name: str, when: str, **options: Any) -> None:
+        super().__init__(
+            group, template, clock=group.clock, when=when, name=name, check_units=False, **options
+        )
+        self.variables = Variables(self)
+
+
+def network_objects(plans: Blueprint, sizes: dict[str, int], clock: Clock) -> list[Any]:
+    groups = {plan.name: neuron_group(plan, plans, sizes[plan.name], clock) for plan in plans.groups}
+    objects = [
+        *groups.values(),
+        _Runner(next(iter(groups.values())), "control", "hs_control", "before_start"),
+    ]
+    for name, group in groups.items():
+        objects.append(
+            _Runner(group, "cells", f"{name}_cells", "after_thresholds", template_kwds={"component": name})
+        )
+    for plan in plans.synapses:
+        if plan.rule is None:
+            objects.append(_rows(plan, groups[plan.target], "static_rows"))
+        elif split := traces(plan.rule):
+            objects.append(_plastic_rows(plan, plan.rule, split, groups[plan.target]))
+        else:
+            objects.append(network_synapses(plan, groups[plan.source], groups[plan.target], clock))
+    return objects
+
+
+def connect_from_files(synapses: Synapses) -> None:
+    """Stands in for `Synapses.connect`."""
+    create_runner_codeobj(synapses, "", "connect_rows", run_namespace={}, check_units=False)()
+    synapses._connect_called = True
+
+
+def _rows(plan: SynapsePlan, target: NeuronGroup, template: str, code: Any = "", **keywords: Any) -> _Runner:
+    keywords |= {"component": plan.name, "plan": plan}
+    return _Runner(
+        target,
+        template,
+        plan.name,
+        "synapses",
+        code=code,
+        needed_variables=[plan.inbox],
+        template_kwds=keywords,
+    )
+
+
+def _plastic_rows(plan: SynapsePlan, rule: RuleCode, split: Traces, target: NeuronGroup) -> _Runner:
+    """Brian2 translates each block on local values; the template moves those to and from storage."""
+    sides = {"pre": split.pre, "post": split.post, "synapse": split.synapse}
+    times = {"t": "hs_time", "lastupdate": "hs_lastupdate"}
+    inputs = {f"{name}_was" for name in rule.state_names} | {*times.values(), ELAPSED}
+    code = {}
+    for name, lines in (("on_pre", rule.on_pre), ("on_post", rule.on_post)):
+        code[name] = "".join(f"{n} = {n}_was\n" for n in rule.state_names) + word_substitute(
+            block(lines), times
+        )
+    for label, side in sides.items():
+        factors = {line.target: f"{line.target}_is" for line in side.factors}
+        inputs |= set(factors.values())
+        code[f"{label}_factors"] = block(side.factors)
+        advance = word_substitute(block(side.advance), factors)
+        code[f"advance_{label}"] = "".join(f"{n} = {n}_was\n" for n in side.names) + advance
+    own = [name for name in split.synapse.names if name != WEIGHT]
+    timed = bool(split.decaying) or "lastupdate" in rule.outside_names
+    runner = _rows(plan, target, "plastic_rows", code, traces=split, sides=sides, own=own, timed=timed)
+    runner.user_code = dict.fromkeys(code, "")
+    add_parameters(runner, rule.parameters)
+    for name in sorted(inputs):
+        runner.variables.add_auxiliary_variable(name)
+    return runner

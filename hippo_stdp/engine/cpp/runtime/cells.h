@@ -1,0 +1,133 @@
+// A population's schedule, spike record, runaway guard and axonal delays.
+#pragma once
+#include "control.h"
+
+namespace hs {
+
+// Spikes on their way, filed under the step at which they arrive.
+class DelayLine {
+public:
+    explicit DelayLine(int longest) : slots(longest + 1) {}
+    void send(int arrival, int32_t cell) { at(arrival).push_back(cell); }
+    std::vector<int32_t>& at(int step) { return slots[step % slots.size()]; }
+    void persist(Checkpoint& checkpoint) { checkpoint.keep(slots); }
+
+private:
+    std::vector<std::vector<int32_t>> slots;
+};
+
+class Cells : public Component {
+public:
+    // `spikespace` is Brian2's: the cells that fired in this step, and in its last place how many.
+    Cells(const std::string& name, int size, double* level, const int32_t* spikespace)
+        : name(name), size(size), level(level), spikespace(spikespace), counts(size), recent(size) {
+        std::copy(base.begin(), base.end(), level);
+    }
+
+    const int32_t* begin() const { return spikespace; }
+    const int32_t* end() const { return spikespace + spikespace[size]; }
+    const std::vector<int32_t>& arriving(int step) { return axons.at(step); }
+
+    void step(int step) override {
+        for (int32_t cell : *this) {
+            axons.send(step + delay[cell], cell);
+            recent[cell]++;
+            const int32_t row[] = {step, cell};
+            if (recorded) unwritten.insert(unwritten.end(), row, row + 2);
+        }
+    }
+
+    void between_steps(int step) override {
+        if (step > 0) axons.at(step - 1).clear();
+        for (; next < int64_t(switch_step.size()) && switch_step[next] <= step; next++) {
+            const double value = switch_level[next];
+            for (int64_t k = set_start[which[next]]; k < set_start[which[next] + 1]; k++)
+                level[set_cell[k]] = std::isnan(value) ? base[set_cell[k]] : value;
+        }
+        if (unwritten.size() > 1 << 16) write();
+    }
+
+    void check(int step) override {
+        const int64_t limit = integer(name + ".spike_limit");
+        int fast = 0, most = 0;
+        for (int cell = 0; cell < size; cell++) {
+            fast += recent[cell] > limit;
+            most = std::max(most, recent[cell]);
+            counts[cell] += recent[cell];
+            recent[cell] = 0;
+        }
+        if (fast >= std::min<int64_t>(integer("runaway_cells"), size))
+            leave(unstable, "runaway " + name + " " + std::to_string(step) + " " + std::to_string(fast) + " " +
+                                std::to_string(most));
+    }
+
+    void finish() override {
+        write();
+        record.sync();
+        save(name + ".counts.npy", counts.data(), size);
+    }
+
+    void persist(Checkpoint& checkpoint) override {
+        write();
+        record.persist(checkpoint);
+        axons.persist(checkpoint);
+        checkpoint.keep(next);
+        checkpoint.keep(counts);
+        checkpoint.keep(recent);
+    }
+
+    const std::string name;
+    const int size;
+    const std::vector<int32_t> delay = load<int32_t>(text("wiring") + "/" + name + ".delay_steps.npy");
+
+private:
+    void write() {
+        record.add(unwritten.data(), unwritten.size());
+        unwritten.clear();
+    }
+
+    double* const level;
+    const int32_t* const spikespace;
+    const bool recorded = integer(name + ".record");
+    const std::vector<double> base = load<double>(name + ".base.npy"), switch_level = load<double>(name + ".level.npy");
+    const std::vector<int64_t> switch_step = load<int64_t>(name + ".step.npy"), which = load<int64_t>(name + ".which.npy"),
+                               set_start = load<int64_t>(name + ".set_start.npy");
+    const std::vector<int32_t> set_cell = load<int32_t>(name + ".set_cell.npy");
+    DelayLine axons{*std::max_element(delay.begin(), delay.end())};
+    Record record{name + ".spikes"};
+    int64_t next = 0;
+    std::vector<int64_t> counts;
+    std::vector<int32_t> recent, unwritten;
+};
+
+// Fills a spikespace with the cells for which `crossed` holds. Few do, so a vector test skips most of them.
+template <class Test> void find_spikes(int size, int32_t* spikespace, const Test crossed) {
+    constexpr int stride = 32;
+    const int share = (size + HS_THREADS - 1) / HS_THREADS;
+    int found[HS_THREADS];
+#pragma omp parallel for schedule(static)
+    for (int thread = 0; thread < HS_THREADS; thread++) {
+        const int first = std::min(size, thread * share), last = std::min(size, first + share);
+        int count = 0, cell = first;
+        const auto collect = [&](int until) {
+            for (int k = cell; k < until; k++) {
+                spikespace[first + count] = k;
+                count += crossed(k);
+            }
+        };
+        for (; cell + stride <= last; cell += stride) {
+            int64_t any = 0;
+#pragma omp simd reduction(| : any)
+            for (int k = 0; k < stride; k++) any |= crossed(size_t(cell) + k);
+            if (any) collect(cell + stride);
+        }
+        collect(last);
+        found[thread] = count;
+    }
+    int total = found[0];
+    for (int thread = 1; thread < HS_THREADS; thread++)
+        for (int k = 0; k < found[thread]; k++) spikespace[total++] = spikespace[thread * share + k];
+    spikespace[size] = total;
+}
+
+}  // namespace hs

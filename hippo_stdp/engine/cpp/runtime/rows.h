@@ -1,0 +1,96 @@
+// Synapses stored by presynaptic cell, two bytes each.
+#pragma once
+#include "cells.h"
+
+namespace hs {
+
+// Calls visit(pre, targets) for each row of a projection's wiring files, holding one row at a time.
+template <class Visit> void read_rows(const std::string& name, int sources, int targets, Visit visit) {
+    const std::string stem = text("wiring") + "/" + name;
+    const auto row_start = load<int64_t>(stem + ".row_start.npy");
+    Reader reader(stem + ".post.npy");
+    if (int64_t(row_start.size()) != sources + 1 || row_start[0] != 0 || row_start.back() != reader.count<int32_t>() ||
+        !std::is_sorted(row_start.begin(), row_start.end()))
+        fail(stem + ".row_start.npy is damaged: it does not fit the network");
+    std::vector<int32_t> row;
+    for (int pre = 0; pre < sources; pre++) {
+        row.resize(row_start[pre + 1] - row_start[pre]);
+        reader.read(row.data(), row.size());
+        if (!row.empty() && (row.front() < 0 || row.back() >= targets || !std::is_sorted(row.begin(), row.end())))
+            fail(stem + ".post.npy is damaged: it does not fit the network");
+        visit(pre, row);
+    }
+}
+
+// The targets are cut into blocks, so that an index within a block fits 16 bits. Each block belongs to one
+// thread. So no two threads write to one cell, and a cell's input is summed in the same order on any number.
+struct Rows {
+    Rows(const std::string& name, int sources, int targets)
+        : sources(sources),
+          blocks(HS_THREADS * ((targets - 1) / (HS_THREADS * 65536) + 1)),
+          block_size((targets + blocks - 1) / blocks) {
+        start.reserve(size_t(sources) * blocks + 1);
+        target.reserve(Reader(text("wiring") + "/" + name + ".post.npy").count<int32_t>());
+        read_rows(name, sources, targets, [&](int, const std::vector<int32_t>& row) {
+            const int64_t row_start = target.size();
+            target.resize(row_start + row.size());
+            size_t k = 0;
+            for (int block = 0; block < blocks; block++) {
+                start.push_back(row_start + k);
+                for (; k < row.size() && row[k] - block * block_size < block_size; k++)
+                    target[row_start + k] = row[k] - block * block_size;
+            }
+        });
+        start.push_back(target.size());
+    }
+
+    // A piece is the part of one row that lies in one block.
+    size_t piece(int pre, int block) const { return size_t(pre) * blocks + block; }
+    int length(size_t piece) const { return start[piece + 1] - start[piece]; }
+    int row_of(int64_t synapse) const {
+        return (std::upper_bound(start.begin(), start.end(), synapse) - start.begin() - 1) / blocks;
+    }
+
+    template <class T> void prefetch(const T* per_synapse, size_t piece) const {
+        const char* const first = reinterpret_cast<const char*>(per_synapse + start[piece]);
+        const size_t bytes = std::min<size_t>(length(piece) * sizeof(T), 512);
+        for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(first + at);
+    }
+
+    const int sources, blocks, block_size;
+    Array<int64_t> start;
+    Array<uint16_t> target;
+};
+
+// Fixed synapses of one strength: the target only needs to know how many spikes arrived.
+class StaticRows : public Component {
+public:
+    StaticRows(const std::string& name, Cells& source, Cells& target, int32_t* inbox)
+        : source(source), rows(name, source.size, target.size), inbox(inbox) {}
+
+    void step(int step) override {
+        const auto& arriving = source.arriving(step);
+        if (arriving.empty()) return;
+#pragma omp parallel for schedule(static)
+        for (int block = 0; block < rows.blocks; block++) {
+            int32_t* const count = inbox + block * rows.block_size;
+            for (size_t n = 0; n < arriving.size(); n++) {
+                if (n + 8 < arriving.size()) __builtin_prefetch(&rows.start[rows.piece(arriving[n + 8], block)]);
+                if (n + 3 < arriving.size()) rows.prefetch(rows.target.data(), rows.piece(arriving[n + 3], block));
+                const size_t piece = rows.piece(arriving[n], block);
+                const uint16_t* const target = rows.target.data() + rows.start[piece];
+                const int length = rows.length(piece);
+#pragma GCC unroll 4
+                for (int k = 0; k < length; k++) count[target[k]]++;
+            }
+        }
+    }
+    void persist(Checkpoint&) override {}
+
+private:
+    Cells& source;
+    const Rows rows;
+    int32_t* const inbox;
+};
+
+}  // namespace hs

@@ -1,0 +1,81 @@
+{# Hands a rule's translated strings, and the layout of its state, to hs::PlasticRows. #}
+{# Brian2 calls every public macro as a file to write, so these are private. #}
+{# USES_VARIABLES { t_in_timesteps, dt } #}
+{% extends 'component.cpp' %}
+
+{% macro _members(names, narrow=()) %}
+{% for name in names %}
+{{'Weight' if name in narrow else 'double'}} {{name}};
+{% endfor %}
+void give(State& _state) const { {% for name in names %}_state.{{name}} = {{name}}; {% endfor %}}
+void take(const State& _state) { {% for name in names %}{{name}} = _state.{{name}}; {% endfor %}}
+{% endmacro %}
+
+{# Brian2's scalar code runs once; its vector code becomes the function that is returned. #}
+{% macro _translated(block, arguments, before, after) %}
+[&] {
+    const size_t _vectorisation_idx = -1;
+    {{scalar_code[block]|join('\n')|indent(8)}}
+    return [=]({{arguments}}) {
+        {{before|indent(8)}}
+        {{vector_code[block]|join('\n')|indent(8)}}
+        {{after|indent(8)}}
+    };
+}()
+{% endmacro %}
+
+{% macro _read_state(names) %}
+{% for name in names %}
+const double {{name}}_was = _state.{{name}};
+{% endfor %}
+{% endmacro %}
+
+{% macro _write_state(names) %}
+{% for name in names %}
+_state.{{name}} = {{name}};
+{% endfor %}
+{% endmacro %}
+
+{% macro _read_factors(side) %}
+{{_read_state(side.names)}}
+{% for factor in side.factors %}
+const double {{factor.target}}_is = _factors[{{loop.index0}}];
+{% endfor %}
+{% endmacro %}
+
+{% macro _factors_type(side) %}std::array<double, {{side.factors|length}}>{% endmacro %}
+
+{% block before_code %}
+    using Weight = {{'float' if plan.single else 'double'}};
+    struct State { double {{plan.rule.state_names|join(', ')}}; };
+    struct Pre { {{_members(traces.pre.names)|indent(8)}} };
+    struct Post { {{_members(traces.post.names)|indent(8)}} };
+    struct Own { {{_members(own, traces.decaying)|indent(8)}} };
+    struct Remembered {
+        {{_members(traces.remembered)|indent(8)}}
+        {% if timed %}
+        int32_t _previous;
+        void take(const State& _state, int _step) { take(_state); _previous = _step; }
+        int previous_step() const { return _previous; }
+        {% else %}
+        void take(const State& _state, int) { take(_state); }
+        int previous_step() const { return 0; }
+        {% endif %}
+    };
+    const hs::RuleCode _code{
+        {% for handler in ('on_pre', 'on_post') %}
+        {{_translated(handler, 'State& _state, const double hs_time, const double hs_lastupdate',
+                     _read_state(plan.rule.state_names), _write_state(plan.rule.state_names))|indent(8)}},
+        {% endfor %}
+        {% for label, side in sides.items() %}
+        {{_translated(label ~ '_factors', 'const double hs_elapsed', '',
+                     'return ' ~ _factors_type(side) ~ '{' ~ side.factors|map(attribute='target')|join(', ') ~ '};')|indent(8)}},
+        {{_translated('advance_' ~ label, 'State& _state, const ' ~ _factors_type(side) ~ ' _factors',
+                     _read_factors(side), _write_state(side.names))|indent(8)}},
+        {% endfor %}
+    };
+    using Layout = hs::Layout<Weight, State, Pre, Post, Remembered, Own, {{'true' if plan.rule.post_first else 'false'}}>;
+    hs::control().add("{{component}}", new hs::PlasticRows<Layout, decltype(_code)>("{{component}}",
+        hs::control().find<hs::Cells>("{{plan.source}}"), hs::control().find<hs::Cells>("{{plan.target}}"),
+        {{get_array_name(variables[plan.inbox])}}, {{dt}}, _code));
+{% endblock %}

@@ -1,0 +1,41 @@
+"""The drift of a rule that has no closed form, estimated by running its strings on Poisson trains."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from hippo_stdp.engine.lone_synapses import drift_job, measured_drift
+from hippo_stdp.engine.predict import run_on_times
+from hippo_stdp.engine.runner import Runner
+from hippo_stdp.engine.streams import generator
+from hippo_stdp.engine.traces import prefixed, traces
+from hippo_stdp.engine.wiring import write_wiring
+from hippo_stdp.models.rule import Rule
+
+_SPIKES = 400_000
+_STEPPED_SYNAPSES, _STEPPED_DURATION_S, _STEPPED_DT_S = 2000, 5.0, 1e-4
+
+
+def estimate_drift(rule: Rule, pre_hz: float, post_hz: float, w: float, dt_s: float | None) -> float:
+    if traces(prefixed(rule.code)) is None:
+        rates = np.tile([pre_hz, post_hz], (_STEPPED_SYNAPSES, 1))
+        with tempfile.TemporaryDirectory() as scratch:
+            job = drift_job(
+                Path(scratch, "wiring"), rule, w, rates, _STEPPED_DURATION_S, dt_s or _STEPPED_DT_S, 0
+            )
+            write_wiring(job.circuit, 0, job.wiring)
+            Runner("numpy").run([job])
+            return float(measured_drift(job).mean())
+    if pre_hz + post_hz == 0:
+        return 0.0
+    duration_s = _SPIKES / (pre_hz + post_hz)
+    trains = []
+    for side, rate in (("pre", pre_hz), ("post", post_hz)):
+        rng, count = generator(0, "drift", side), _SPIKES * 2 * (rate > 0)
+        if dt_s is None:
+            times = np.cumsum(rng.standard_exponential(count)) / (rate or 1)
+        else:
+            times = np.cumsum(rng.geometric(rate * dt_s or 1, count), dtype=float) * dt_s
+        trains.append(times[times < duration_s])
+    return float(run_on_times(rule.held_at(w), trains[0], trains[1], 0.0, 0.0)[1][-1] / duration_s)

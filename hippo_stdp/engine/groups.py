@@ -1,0 +1,76 @@
+"""Brian2 `NeuronGroup` objects for a blueprint. Both modes run these same objects."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from brian2 import Clock, NeuronGroup, second
+from brian2.units.fundamentalunits import get_or_create_dimension
+
+from hippo_stdp.engine.blueprint import Blueprint, GroupPlan
+from hippo_stdp.engine.streams import brian_functions, with_counters
+
+_DRIVE = {
+    "current": "I = hs_level*hs_uniform(hs_key, t_in_timesteps // hs_redraw, i)",
+    "poisson": "v += hs_jump*hs_poisson_count(hs_uniform(hs_key, t_in_timesteps, i), hs_level*dt)",
+    "steady": "I = hs_level",
+}
+
+
+def add_constant(owner: Any, name: str, **kind: Any) -> None:
+    """A number held in a variable, not written into the code, so that changing it recompiles nothing."""
+    owner.variables.add_array(name, size=1, scalar=True, constant=True, **kind)
+
+
+def add_parameters(owner: Any, parameters: Iterable[tuple[str, tuple[float, ...]]]) -> None:
+    for name, powers in parameters:
+        add_constant(owner, name, dimensions=get_or_create_dimension(powers))
+
+
+def rewrite(runner: Any, change: Callable[[str], str]) -> None:
+    """Pass the abstract code that Brian2 writes for a `CodeRunner` through `change`."""
+    write = runner.update_abstract_code
+
+    def write_and_change(run_namespace: dict[str, Any]) -> None:
+        write(run_namespace=run_namespace)
+        runner.abstract_code = change(runner.abstract_code)
+
+    runner.update_abstract_code = write_and_change
+
+
+def neuron_group(plan: GroupPlan, blueprint: Blueprint, size: int, clock: Clock) -> NeuronGroup:
+    cell = plan.cell
+    group = NeuronGroup(
+        size,
+        cell.equations,
+        threshold=with_counters(cell.threshold, "hs_key", "i", first=2**10),
+        reset=with_counters(cell.reset, "hs_key", "i", first=2**11) or None,
+        refractory="hs_refractory" if cell.refractory else False,
+        method=cell.method,
+        namespace=dict(brian_functions()),
+        clock=clock,
+        name=plan.name,
+    )
+    add_parameters(group, cell.parameters)
+    add_constant(group, "hs_refractory", dimensions=second.dim)
+    for name, dtype in (
+        ("hs_key", np.int64),
+        ("hs_redraw", np.int64),
+        ("hs_jump", float),
+        ("hs_bias", float),
+    ):
+        add_constant(group, name, dtype=dtype)
+    group.variables.add_array("hs_level", size=size)
+
+    # Input is summed apart and added to v once. A sum of spike counts, or of 32-bit weights in 64 bits,
+    # is the same in any order, so both modes get the same v.
+    jump, empty = "hs_bias", ""
+    for synapses in blueprint.synapses:
+        if synapses.target == plan.name:
+            group.variables.add_array(synapses.inbox, size=size, dtype=float if synapses.rule else np.int32)
+            add_constant(group, f"hs_gain_{synapses.name}")
+            jump += f" + hs_gain_{synapses.name}*{synapses.inbox}"
+            empty += f"{synapses.inbox} = 0\n"
+    take_input = f"v += {jump}\n{empty}{_DRIVE[plan.drive]}\n"
+    rewrite(group.state_updater, lambda code: take_input + with_counters(code, "hs_key", "i", first=1))
+    return group

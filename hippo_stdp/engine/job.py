@@ -1,0 +1,143 @@
+"""One simulation: what goes in, and the files that come out. Both modes take and leave the same."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hippo_stdp.errors import RunawayError, UnstableError
+from hippo_stdp.io.arrays import CHUNK
+from hippo_stdp.models.circuit import Circuit
+
+MAX_STEPS = 2**31 - 2**21
+# Rates and values are checked once in this time.
+GUARD_WINDOW_S = 1.0
+RUNAWAY_CELLS = 5
+
+
+class Stimulus(NamedTuple):
+    """Some cells' input is held at `level` from step `start` until step `stop`."""
+
+    start: int
+    stop: int
+    cells: NDArray[np.integer]
+    level: float
+
+
+@dataclass(frozen=True)
+class Input:
+    """A population's input: a level for all cells or for each, and stimuli that replace it for a while."""
+
+    level: float | NDArray[np.float64] = 0.0
+    stimuli: Sequence[Stimulus] = ()
+
+    def switches(self, size: int) -> dict[str, NDArray[Any]]:
+        """The schedule as arrays: at `step`, the cells of set `which` go to `level`, or back to `base` if NaN.
+
+        Stimuli that share one array of cells share one set, so a long schedule stays small.
+        """
+        sets = {id(stimulus.cells): stimulus.cells for stimulus in self.stimuli}
+        index = {identity: position for position, identity in enumerate(sets)}
+        events = [(each.stop, index[id(each.cells)], np.nan) for each in self.stimuli]
+        events += [(each.start, index[id(each.cells)], each.level) for each in self.stimuli]
+        # The sort is stable, so a stimulus that ends makes way for one that starts in the same step.
+        events.sort(key=lambda event: event[0])
+        step, which, level = np.array(events, dtype=float).reshape(-1, 3).T
+        return {
+            "base": np.full(size, self.level, dtype=float),
+            "step": step.astype(np.int64),
+            "which": which.astype(np.int64),
+            "level": level.copy(),
+            "set_start": np.cumsum([0, *map(len, sets.values())], dtype=np.int64),
+            "set_cell": np.concatenate([np.empty(0), *sets.values()]).astype(np.int32),
+        }
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run of a circuit from step `start` until step `stop`, in a folder of its own beside its wiring.
+
+    `weights` is a file to start the plastic projections from, in place of `w0`, and `shuffle` deals those
+    weights out at random. All weights are saved at `snapshot` and at the end; those listed in `probes`
+    every `probe_every` steps too. `noise` tells apart runs that share a seed and should not share input.
+    """
+
+    name: str
+    circuit: Circuit
+    wiring: Path
+    seed: int
+    stop: int
+    start: int = 0
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    record: tuple[str, ...] = ()
+    weights: Mapping[str, Path] = field(default_factory=dict)
+    shuffle: bool = False
+    save_weights: bool = True
+    snapshot: int = -1
+    probes: Mapping[str, NDArray[np.int64]] = field(default_factory=dict)
+    probe_every: int = 1
+    max_rate_hz: Mapping[str, float] = field(default_factory=dict)
+    guard_values: bool = True
+    noise: int = 0
+
+    @property
+    def folder(self) -> Path:
+        return self.wiring.parent / self.name
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / "finished.txt").exists()
+
+    @property
+    def guard_steps(self) -> int:
+        return max(1, round(GUARD_WINDOW_S / self.circuit.dt_s))
+
+    def spike_limit(self, population: str) -> int:
+        """The most spikes that a healthy cell fires in one guard window."""
+        rate = self.max_rate_hz.get(population)
+        return self.guard_steps if rate is None else int(min(rate * GUARD_WINDOW_S, self.guard_steps))
+
+    def runaway(self, population: str, step: int, cells: int, most: int) -> RunawayError:
+        return RunawayError(
+            f"Runaway firing at {step * self.circuit.dt_s:g} s of the {self.name} run: {cells} {population} cells "
+            f"were above {self.max_rate_hz[population]:g} Hz for a second, the fastest at "
+            f"{most / GUARD_WINDOW_S:g} Hz. Lower network.efficacy, the rule's potentiation or the training time, "
+            "or strengthen inhibition.efficacy. If you want such rates, raise simulation.max_rate."
+        )
+
+    def not_finite(self, variable: str, step: int) -> UnstableError:
+        name = variable.replace("hs_rule_", "").replace("hs_inbox_", "input from ")
+        return UnstableError(
+            f"{name} became NaN or infinite by {step * self.circuit.dt_s:g} s of the {self.name} run. Shorten "
+            "simulation.dt, and check the equations for a division by zero or a variable that grows without limit."
+        )
+
+    def spikes(self, population: str) -> Iterator[NDArray[np.int32]]:
+        """The recorded spikes in order of time, as chunks of (step, cell) rows."""
+        with open(self.folder / f"{population}.spikes", "rb") as file:
+            while len(chunk := np.fromfile(file, np.int32, 2 * CHUNK)):
+                yield chunk.reshape(-1, 2)
+
+    def spike_counts(self, population: str) -> NDArray[np.int64]:
+        """How often each cell fired, whether or not its spikes were recorded."""
+        return np.load(self.folder / f"{population}.counts.npy")
+
+    def final_weights(self, projection: str) -> Path:
+        return self.folder / f"{projection}.final.npy"
+
+    def snapshot_weights(self, projection: str) -> Path:
+        return self.folder / f"{projection}.snapshot.npy"
+
+    def probed(self, projection: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The times of the samples, and the probed weights as sample x probe."""
+        steps = np.append(np.arange(self.start, self.stop, self.probe_every), self.stop)
+        values = np.fromfile(self.folder / f"{projection}.samples")
+        return steps * self.circuit.dt_s, values.reshape(len(steps), len(self.probes[projection]))
+
+    def timings(self) -> dict[str, float]:
+        """Wall-clock seconds of ``setup_s`` and ``simulation_s``, since the run last started."""
+        lines = (self.folder / "finished.txt").read_text().splitlines()
+        return {name: float(value) for name, value in map(str.split, lines)}

@@ -1,0 +1,78 @@
+"""Separate synapses between cells that fire when told to, or as Poisson trains, run as a network."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hippo_stdp.engine.job import Input, Job, Stimulus
+from hippo_stdp.errors import InputError
+from hippo_stdp.models.cells import spike_source
+from hippo_stdp.models.circuit import Circuit, Population, Projection
+from hippo_stdp.models.rule import Rule
+
+PRE, POST, SYNAPSES = "sender", "receiver", "links"
+# Traces start empty, so the first stretch of a drift measurement is left out.
+_WARM_UP_FRACTION = 0.1
+
+
+def needs_cells(rule: Rule) -> list[str]:
+    """The variables of real cells that the rule reads; spike times alone cannot drive such a rule."""
+    return sorted(name for name in rule.code.outside_names if name.endswith(("_pre", "_post")))
+
+
+def lone_synapses(rule: Rule, count: int, w0: float, dt_s: float) -> Circuit:
+    """`count` synapses, each with a sender and a receiver of its own."""
+    if names := needs_cells(rule):
+        raise InputError(
+            f"This rule reads {', '.join(names)}, which spike times do not give. Run it in a network."
+        )
+    cells = (Population(PRE, count, spike_source()), Population(POST, count, spike_source()))
+    return Circuit(cells, (Projection(SYNAPSES, PRE, POST, None, 0.0, rule, w0),), dt_s)
+
+
+def given_spikes(trains: Sequence[NDArray[np.integer]], dt_s: float) -> Input:
+    """Cell k fires in the steps ``trains[k]``."""
+    stimuli = []
+    for cell, steps in enumerate(trains):
+        only = np.array([cell])
+        stimuli += [Stimulus(int(step), int(step) + 1, only, 2 / dt_s) for step in steps]
+    return Input(stimuli=stimuli)
+
+
+def poisson_spikes(rates_hz: NDArray[np.float64], dt_s: float) -> Input:
+    if rates_hz.max() * dt_s > 1:
+        raise InputError(
+            f"A cell cannot fire at {rates_hz.max():g} Hz in steps of {dt_s * 1e3:g} ms. Shorten dt."
+        )
+    return Input(rates_hz)
+
+
+def drift_job(
+    wiring: Path,
+    rule: Rule,
+    w: float,
+    rates_hz: NDArray[np.float64],
+    duration_s: float,
+    dt_s: float,
+    seed: int,
+) -> Job:
+    """One synapse, held at weight `w`, for each (pre, post) row of `rates_hz`."""
+    stop = round(duration_s / dt_s)
+    return Job(
+        "drift",
+        lone_synapses(rule.held_at(w), len(rates_hz), 0.0, dt_s),
+        wiring,
+        seed,
+        stop,
+        inputs={PRE: poisson_spikes(rates_hz[:, 0], dt_s), POST: poisson_spikes(rates_hz[:, 1], dt_s)},
+        probes={SYNAPSES: np.arange(len(rates_hz))},
+        probe_every=round(stop * _WARM_UP_FRACTION),
+    )
+
+
+def measured_drift(job: Job) -> NDArray[np.float64]:
+    """Each synapse's change per second in a finished `drift_job`."""
+    times, changes = job.probed(SYNAPSES)
+    return (changes[-1] - changes[1]) / (times[-1] - times[1])

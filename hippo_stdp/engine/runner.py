@@ -1,0 +1,75 @@
+"""Choose a mode, and run jobs in it."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tqdm import tqdm
+
+from hippo_stdp.engine import numpy_mode
+from hippo_stdp.engine.blueprint import blueprint
+from hippo_stdp.engine.cpp import cache, process
+from hippo_stdp.engine.job import Job
+from hippo_stdp.errors import InputError
+from hippo_stdp.models.fields import checked, choice, integer
+
+log = logging.getLogger(__name__)
+MODES = ("auto", "cpp", "numpy")
+
+
+@dataclass(frozen=True)
+class Runner:
+    """How jobs are run. None of it changes their results."""
+
+    mode: str
+    threads: int = 1
+    progress: bool = False
+
+    @classmethod
+    def choose(cls, mode: str = "auto", threads: int = 1, progress: bool = False) -> "Runner":
+        """Settle ``"auto"``, and refuse what this machine cannot do."""
+        checked("mode", mode, choice(MODES))
+        threads = checked("threads", threads, integer(1, os.cpu_count() or 1))
+        if mode != "numpy" and cache.compiler() is None:
+            if mode == "cpp":
+                raise InputError(
+                    "mode cpp needs a C++ compiler and make. Install them, set CXX, or use mode numpy."
+                )
+            log.warning(
+                "No C++ compiler found: running in numpy mode, which gives the same result more slowly."
+            )
+            mode = "numpy"
+        return cls("numpy" if mode == "numpy" else "cpp", threads, progress)
+
+    def run(
+        self, jobs: Sequence[Job], *, checkpoints: bool = False, label: str | None = "Simulating"
+    ) -> None:
+        """Run, in order, the jobs that have not finished. Without a `label` there is no progress bar."""
+        waiting = [job for job in jobs if not job.finished]
+        programs = [
+            cache.program(blueprint(job.circuit), self.threads) for job in waiting if self.mode == "cpp"
+        ]
+        with tqdm(
+            total=sum(job.stop - job.start for job in waiting),
+            desc=label,
+            bar_format="{desc} {percentage:3.0f}%|{bar:30}| {elapsed} gone, {remaining} left",
+            disable=not (self.progress and label and waiting),
+            # A log file keeps every redraw.
+            mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 5,
+            miniters=1,
+            smoothing=0.02,
+        ) as bar:
+            done = 0
+            for index, job in enumerate(waiting):
+
+                def report(step: int, offset: int = done - job.start) -> None:
+                    bar.update(offset + step - bar.n)
+
+                if self.mode == "cpp":
+                    process.run(job, programs[index], report, checkpoints=checkpoints)
+                else:
+                    numpy_mode.run(job, report)
+                report(job.stop)
+                done += job.stop - job.start

@@ -1,0 +1,73 @@
+"""Draw a circuit's synapses and delays into files, which both modes then read.
+
+A projection is stored by presynaptic cell: ``post[row_start[k]:row_start[k + 1]]`` are cell k's targets,
+in rising order. Time and memory follow the number of synapses, never the number of pairs of cells.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hippo_stdp.engine.streams import generator
+from hippo_stdp.io.arrays import ArrayWriter
+from hippo_stdp.models.circuit import Circuit, Projection
+
+# Part of what a seed means: another batch size would draw another network.
+_SYNAPSES_PER_BATCH = 2**18
+
+
+def write_wiring(circuit: Circuit, seed: int, folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for group in circuit.populations:
+        delays = generator(seed, "delays", group.name).integers(*group.delay_steps, group.size, endpoint=True)
+        np.save(folder / f"{group.name}.delay_steps.npy", delays.astype(np.int32))
+    for projection in circuit.projections:
+        _write_projection(circuit, projection, seed, folder)
+    return folder
+
+
+def _write_projection(circuit: Circuit, projection: Projection, seed: int, folder: Path) -> None:
+    sources, targets = circuit.population(projection.source).size, circuit.population(projection.target).size
+    row_start = np.zeros(sources + 1, dtype=np.int64)
+    recurrent = projection.source == projection.target
+    columns = targets - recurrent
+    with ArrayWriter(folder / f"{projection.name}.post.npy", np.int32) as post:
+        if projection.connectivity is None:
+            row_start[:] = np.arange(sources + 1)
+            post.append(np.arange(sources))
+        elif columns and projection.connectivity:
+            batch = max(1, int(min(_SYNAPSES_PER_BATCH / (columns * projection.connectivity), sources)))
+            for first in range(0, sources, batch):
+                rows = min(batch, sources - first)
+                rng = generator(seed, "synapses", projection.name, first)
+                chosen = _successes(rng, rows * columns, projection.connectivity)
+                ends = np.searchsorted(chosen, np.arange(1, rows + 1) * columns)
+                row = np.repeat(np.arange(rows), np.diff(ends, prepend=0))
+                column = chosen - row * columns
+                post.append(column + (column >= row + first) if recurrent else column)
+                row_start[first + 1 : first + rows + 1] = row_start[first] + ends
+    np.save(folder / f"{projection.name}.row_start.npy", row_start)
+
+
+def _successes(rng: np.random.Generator, trials: int, chance: float) -> NDArray[np.int64]:
+    """Which of many independent trials succeed, found by drawing the gaps between successes."""
+    if chance >= 1:
+        return np.arange(trials)
+    found, last = [], -1
+    while last < trials:
+        gaps = rng.standard_exponential(int((trials - last) * chance * 1.01) + 16) / -np.log1p(-chance)
+        found.append(last + np.cumsum(np.minimum(gaps, trials).astype(np.int64) + 1))
+        last = int(found[-1][-1])
+    positions = np.concatenate(found)
+    return positions[: np.searchsorted(positions, trials)]
+
+
+def read_pairs(folder: Path, projection: str) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """The pre- and postsynaptic cell of every synapse, all in memory."""
+    lengths = np.diff(np.load(folder / f"{projection}.row_start.npy"))
+    return np.repeat(np.arange(len(lengths)), lengths), np.load(folder / f"{projection}.post.npy")
+
+
+def read_delays(folder: Path, population: str) -> NDArray[np.int32]:
+    return np.load(folder / f"{population}.delay_steps.npy")

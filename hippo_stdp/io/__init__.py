@@ -1,0 +1,1 @@
+"""Files: patterns, settings and result folders."""

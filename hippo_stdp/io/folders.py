@@ -1,0 +1,98 @@
+"""Reading users' files, and writing folders so that nothing is overwritten or left half done."""
+
+import itertools
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hippo_stdp.errors import InputError, RunError
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A UTF-8 text file of at most `limit` bytes."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            content = "" if path.stat().st_size > limit else file.read(limit + 1)
+        if path.stat().st_size > limit or len(content) > limit:
+            raise InputError(f"{path} is larger than the limit of {limit / 1e6:g} MB for this kind of file.")
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: 'CSV UTF-8')."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Check the name and the folder you are in."
+        ) from None
+    return content
+
+
+def free_folder(name: str | Path) -> Path:
+    """The absolute path of a folder that is missing or empty, and can be created whole."""
+    path = Path(name).expanduser().resolve()
+    existing = next(each for each in (path, *path.parents) if each.exists())
+    if not existing.is_dir():
+        raise InputError(f"Cannot write to {name}: {existing} is a file. Name a new or empty folder.")
+    if existing == path:
+        if any(path.iterdir()):
+            raise InputError(
+                f"{name} is not empty, and results are never overwritten. Name a new or empty folder."
+            )
+        if os.path.ismount(path) or path == Path.cwd():
+            raise InputError(
+                f"{name} is in use, so a result cannot take its place. Name a new folder inside it."
+            )
+        existing = path.parent
+    if not os.access(existing, os.W_OK):
+        raise InputError(
+            f"Cannot write to {name}: {existing} is read-only. Name a folder that you can write to."
+        )
+    return path
+
+
+def publish(finished: Path, path: Path) -> None:
+    """Move a complete folder to its name in one step."""
+    if path.exists():
+        path.rmdir()
+    finished.rename(path)
+
+
+@contextmanager
+def new_folder(name: str | Path) -> Iterator[Path]:
+    """A folder to fill, which appears as `name` only if the block completes."""
+    path = free_folder(name)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+            folder = Path(scratch, "new")
+            folder.mkdir()
+            yield folder
+            publish(folder, path)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Report a full or failing disk as such."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"Could not write {path}: {error.strerror or error}. Check the disk's free space and permissions."
+        ) from None
+
+
+def link(source: Path, target: Path) -> None:
+    """Give a file that will not change a second name, or copy it where the disk has no hard links."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def unused_file(beside: str | Path, suffix: str) -> Path:
+    """``NAME.pdf`` beside the folder ``NAME``, or ``NAME-2.pdf`` and so on if that exists."""
+    stem = Path(beside).expanduser().resolve()
+    names = (Path(f"{stem}{f'-{count}' if count > 1 else ''}{suffix}") for count in itertools.count(1))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,202 @@
+"""Result folders. docs/results.md describes the format."""
+
+import json
+import math
+import platform
+import shutil
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hippo_stdp import __version__
+from hippo_stdp.errors import InputError, suggest
+from hippo_stdp.io.folders import new_folder, read_text
+from hippo_stdp.io.memory import available_memory, gigabytes
+from hippo_stdp.io.spikes import SpikeFile
+from hippo_stdp.io.weights import WeightFiles
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMAT_VERSION = 1
+METADATA, FIGURE = "result.json", "figure.png"
+_KEYS = {"protocol", "seed", "settings", "summary", "network", "files"}
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if "cue" in table:
+        table = table.assign(cue=[" ".join(map(str, cue)) for cue in table.cue])
+    table.to_csv(path, index=False, lineterminator="\n")
+
+
+def write_metadata(folder: Path, metadata: Mapping[str, Any]) -> None:
+    """Complete a result folder, listing its files so that a missing or shortened one is noticed."""
+    libraries = {name: version(name) for name in ("brian2", "numpy", "pandas", "scipy", "sympy")}
+    content = {
+        "format_version": FORMAT_VERSION,
+        **metadata,
+        "versions": {"hippo_stdp": __version__, "python": platform.python_version(), **libraries},
+        "files": {
+            file.relative_to(folder).as_posix(): file.stat().st_size for file in sorted(folder.rglob("*.*"))
+        },
+    }
+    (folder / METADATA).write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path, 10**7))
+    except (json.JSONDecodeError, RecursionError):
+        content = None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} is damaged. Restore it from a copy, or run again.")
+    return content
+
+
+def _refuse_too_large(name: str, rows: int, row_bytes: int) -> None:
+    # Reading holds the rows twice, and whatever is done with them next will want as much again.
+    if 3 * rows * row_bytes > available_memory():
+        raise InputError(
+            f"The {rows:,} {name} take {gigabytes(rows * row_bytes)} as a DataFrame, too much for the free memory. "
+            f"Read them in pieces with result.iter_{name}()."
+        )
+
+
+class Recording:
+    """The spikes and tables of one network. Files are read when they are first asked for."""
+
+    def __init__(self, folder: Path, keep_alive: object = None) -> None:
+        """`keep_alive` is whatever owns a temporary `folder`."""
+        self.folder = folder
+        self._keep_alive = keep_alive
+
+    @cached_property
+    def spikes(self) -> pd.DataFrame:
+        """Every excitatory spike: ``cell``, ``time_s``."""
+        return self._all_spikes("spikes.npy")
+
+    def _all_spikes(self, name: str) -> pd.DataFrame:
+        file = SpikeFile(self.folder / name)
+        _refuse_too_large("spikes", len(file), 12)
+        return file.table()
+
+    def iter_spikes(self, start_s: float = 0.0, stop_s: float = math.inf) -> Iterator[pd.DataFrame]:
+        """`spikes` in pieces, from `start_s` up to `stop_s`."""
+        return SpikeFile(self.folder / "spikes.npy").between(start_s, stop_s)
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the protocol's tables, such as ``"growth"``."""
+        names = sorted(file.stem for file in self.folder.glob("*.csv"))
+        if name not in names:
+            raise InputError(f"This result has no table {name!r}. {suggest(name, names)}")
+        table = pd.read_csv(self.folder / f"{name}.csv", float_precision="round_trip", dtype={"cue": str})
+        if "cue" in table:
+            table["cue"] = pd.Series([list(map(int, cue.split())) for cue in table.cue], dtype=object)
+        return table
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """One row for each recall trial: ``pattern``, ``start_s``, ``stop_s``, ``cue`` and the scores."""
+        return self.table("trials")
+
+
+class Result(Recording):
+    """What a protocol found. `spikes`, `weights` and `trials` are the trained network's; see `controls`."""
+
+    def __init__(self, folder: str | Path, keep_alive: object = None) -> None:
+        super().__init__(Path(folder).expanduser().absolute(), keep_alive)
+        if not (self.folder / METADATA).is_file():
+            raise InputError(
+                f"{folder} is not a result folder: it has no {METADATA}. Name the folder that a run wrote."
+            )
+        self.metadata = read_json(self.folder / METADATA)
+        found = self.metadata.get("format_version")
+        if isinstance(found, int) and found > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has format {found}, and this hippo_stdp reads up to {FORMAT_VERSION}. Upgrade it."
+            )
+        if found != FORMAT_VERSION or not _KEYS <= self.metadata.keys():
+            raise InputError(f"{self.folder / METADATA} is damaged. Restore it from a copy, or run again.")
+        for name, size in self.metadata["files"].items():
+            file = self.folder / name
+            # Version control may change a text file's line ends, and so its size.
+            if not file.is_file() or (file.suffix == ".npy" and file.stat().st_size != size):
+                raise InputError(f"{file} is missing or damaged. Restore it from a copy, or run again.")
+        self.protocol: str = self.metadata["protocol"]
+        self.seed: int = self.metadata["seed"]
+        self.settings: dict[str, Any] = self.metadata["settings"]
+        self.summary: dict[str, Any] = self.metadata["summary"]
+        self.network: dict[str, Any] = self.metadata["network"]
+
+    @cached_property
+    def synapses(self) -> WeightFiles:
+        """The files behind `weights`."""
+        return WeightFiles(self.folder / "network", self.network["dt_s"], self.network["w0"])
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """The recurrent synapses: ``pre``, ``post``, ``delay_s``, ``w0``, and ``w`` at the end of the run."""
+        _refuse_too_large("weights", len(self.synapses), 32)
+        return self.synapses.table()
+
+    def iter_weights(self) -> Iterator[pd.DataFrame]:
+        """`weights` in pieces."""
+        return self.synapses.chunks()
+
+    @cached_property
+    def inhibitory_spikes(self) -> pd.DataFrame:
+        """Like `spikes`. Inhibitory cells are numbered from 0 too."""
+        if "inhibitory_spikes.npy" not in self.metadata["files"]:
+            raise InputError(
+                "Inhibitory spikes were not recorded. Run with simulation.record_inhibitory=true."
+            )
+        return self._all_spikes("inhibitory_spikes.npy")
+
+    @cached_property
+    def patterns(self) -> NDArray[np.bool_]:
+        """Pattern x excitatory cell."""
+        if "patterns.npy" not in self.metadata["files"]:
+            raise InputError(f"The {self.protocol} protocol has no patterns.")
+        return np.load(self.folder / "patterns.npy")
+
+    @cached_property
+    def controls(self) -> dict[str, Recording]:
+        """The networks that this one is compared with, by name."""
+        return {
+            folder.name: Recording(folder, self._keep_alive)
+            for folder in sorted(self.folder.glob("controls/*/"))
+        }
+
+    def plot(self) -> "Figure":
+        """Draw the protocol's figure in a new pyplot window or notebook output."""
+        from hippo_stdp import plots
+
+        return plots.show(self)
+
+    def save_figure(self, path: str | Path) -> None:
+        """Write the figure to a new file, in the format of its extension."""
+        from hippo_stdp import plots
+
+        plots.save(self, Path(path))
+
+    def save(self, folder: str | Path) -> None:
+        """Write the result, with its figure, to a new or empty folder."""
+        with new_folder(folder) as new:
+            shutil.copytree(self.folder, new, dirs_exist_ok=True, copy_function=shutil.copyfile)
+            if not (new / FIGURE).exists():
+                self.save_figure(new / FIGURE)
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.summary))
+        lines = (
+            f"  {name:{width}}  {value:.4g}" if isinstance(value, float) else f"  {name:{width}}  {value}"
+            for name, value in self.summary.items()
+        )
+        return "\n".join([f"Result of {self.protocol}", *lines])

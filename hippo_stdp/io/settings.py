@@ -1,0 +1,99 @@
+"""Settings from TOML files and ``--set``, merged so that later sources win."""
+
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.io.folders import read_text
+from hippo_stdp.models.fields import Description
+
+D = TypeVar("D", bound=Description)
+MAX_TOML_BYTES = 10**6
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """A model, experiment or sweep file. A pattern file that it names is looked for beside it."""
+    try:
+        content = tomllib.loads(read_text(Path(path), MAX_TOML_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Text and quantities go in quotes: tau_plus = "25 ms".'
+        ) from None
+    patterns = content.get("patterns")
+    if isinstance(patterns, dict) and isinstance(patterns.get("file"), str):
+        patterns["file"] = str(Path(path).parent / patterns["file"])
+    return content
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
+    """``name=value`` pairs as typed after ``--set``."""
+    values = {}
+    for assignment in assignments:
+        name, equals, value = (part.strip() for part in assignment.partition("="))
+        if not (name and equals):
+            raise InputError(
+                f'--set takes NAME=VALUE, as in --set rule.tau_plus="25 ms", not {assignment!r}.'
+            )
+        values[name] = (
+            value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
+        )
+    return values
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each leaf of nested settings, under its dotted name."""
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _nested(source: Mapping[str, Any]) -> dict[str, Any]:
+    tree: dict[str, Any] = {}
+    for dotted, value in source.items():
+        name, _, rest = str(dotted).partition(".")
+        if rest:
+            value = {rest: value}
+        elif isinstance(value, Description):
+            value = value.to_dict()
+        elif isinstance(value, str) and name in ("rule", "excitatory", "inhibitory"):
+            value = {"model": value}
+        _merge(tree, {name: _nested(value) if isinstance(value, Mapping) else value}, replace_models=False)
+    return tree
+
+
+def _merge(tree: dict[str, Any], changes: Mapping[str, Any], *, replace_models: bool) -> None:
+    for name, value in changes.items():
+        if isinstance(value, Mapping) and isinstance(tree.get(name), dict):
+            # Another rule or cell starts afresh: the earlier one's values are not its own.
+            if replace_models and (
+                "model" in value or ("equations" in value and "equations" not in tree[name])
+            ):
+                tree[name] = {}
+            _merge(tree[name], value, replace_models=replace_models)
+        else:
+            tree[name] = value
+
+
+def resolve(defaults: D, *sources: Mapping[str, Any]) -> D:
+    """Apply sources, nested or with dotted names, in order. Only the outcome has to be valid."""
+    changes: dict[str, Any] = {}
+    for source in sources:
+        if not isinstance(source, Mapping):
+            raise InputError(
+                f"Settings are given as a dict, such as {{'patterns.count': 5}}, not {source!r}."
+            )
+        _merge(changes, _nested(source), replace_models=True)
+    try:
+        return defaults.updated(changes)
+    except SettingError as error:
+        leaf = "." + error.name.rpartition(".")[2]
+        elsewhere = [name for name, _ in flatten(defaults.to_dict()) if name.endswith(leaf)]
+        if elsewhere and error.problem.startswith("is not a setting"):
+            raise SettingError(
+                error.name, f"is not a setting. Did you mean {' or '.join(elsewhere)}?"
+            ) from None
+        raise
