@@ -1,0 +1,73 @@
+"""Rates and irregularity, from chunks of (step, cell) rows in order of time. Memory follows the cells alone."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Spikes = NDArray[np.int32]
+MIN_INTERVALS = 5
+
+
+def by_window(chunks: Iterable[Spikes], windows: Iterable[tuple[int, int]]) -> Iterator[Iterator[Spikes]]:
+    """For each of some sorted, separate [start, stop) windows, its spikes in pieces. Use each up in turn."""
+    source = iter(chunks)
+    rest: Spikes | None = np.empty((0, 2), np.int32)
+
+    def pieces(start: int, stop: int) -> Iterator[Spikes]:
+        nonlocal rest
+        while rest is not None:
+            first, last = (_first_at(rest, step) for step in (start, stop))
+            yield rest[first:last]
+            if last < len(rest):
+                rest = rest[last:]
+                return
+            rest = next(source, None)
+
+    return (pieces(start, stop) for start, stop in windows)
+
+
+def _first_at(spikes: Spikes, step: int) -> int:
+    # numpy's own search would copy the strided column for every window.
+    return bisect_left(spikes[:, 0], step)
+
+
+def window_counts(
+    chunks: Iterable[Spikes], windows: Iterable[tuple[int, int]], n_cells: int
+) -> Iterator[NDArray[np.int64]]:
+    """Each cell's number of spikes in each window."""
+    for pieces in by_window(chunks, windows):
+        counts = np.zeros(n_cells, dtype=np.int64)
+        for piece in pieces:
+            counts += np.bincount(piece[:, 1], minlength=n_cells)
+        yield counts
+
+
+def window_statistics(
+    chunks: Iterable[Spikes], windows: list[tuple[int, int]], n_cells: int, dt_s: float
+) -> Iterator[dict[str, float]]:
+    """For back-to-back windows: the cells' mean rate, its spread, and their mean coefficient of variation.
+
+    An interval belongs to the window in which it ends. Cells with under `MIN_INTERVALS` have no coefficient.
+    """
+    last = np.full(n_cells, -1)
+    for (start, stop), pieces in zip(windows, by_window(chunks, windows), strict=True):
+        counts, number, total, squares = np.zeros((4, n_cells))
+        for piece in pieces:
+            step, cell = piece[np.argsort(piece[:, 1], kind="stable")].T
+            previous = np.where(np.diff(cell, prepend=-1) == 0, np.roll(step, 1), last[cell])
+            np.maximum.at(last, cell, step)
+            interval, closed = (step - previous).astype(float), previous >= 0
+            counts += np.bincount(cell, minlength=n_cells)
+            for power, sums in enumerate((number, total, squares)):
+                sums += np.bincount(cell[closed], interval[closed] ** power, n_cells)
+        rates = counts / ((stop - start) * dt_s)
+        number, total, squares = (sums[number >= MIN_INTERVALS] for sums in (number, total, squares))
+        spread = np.sqrt(np.maximum(squares - total**2 / number, 0) / (number - 1))
+        yield {
+            "time_s": (start + stop) / 2 * dt_s,
+            "rate_hz": float(rates.mean()),
+            "rate_sd_hz": float(rates.std()),
+            "isi_cv": float(np.mean(spread * number / total)) if len(number) else np.nan,
+        }

@@ -1,0 +1,46 @@
+"""Summaries of synaptic weights."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def share_a_pattern(
+    patterns: NDArray[np.bool_], pre: NDArray[np.integer], post: NDArray[np.integer]
+) -> NDArray[np.bool_]:
+    """For each synapse, whether some pattern holds both of its cells."""
+    shared = np.zeros(len(pre), dtype=bool)
+    for membership in np.packbits(patterns, axis=0):
+        shared |= (membership[pre] & membership[post]) != 0
+    return shared
+
+
+def growth_table(
+    times_s: NDArray[np.float64], weights: NDArray[np.float64], classes: NDArray[np.str_]
+) -> pd.DataFrame:
+    """The mean and quartiles of each class of synapse over time, from weights as time x synapse."""
+    columns = ["time_s", "synapses", "mean", "lower_quartile", "upper_quartile"]
+    tables = []
+    for name in dict.fromkeys(classes.tolist()):
+        members = weights[:, classes == name]
+        values = (times_s, name, members.mean(axis=1), *np.quantile(members, [0.25, 0.75], axis=1))
+        tables.append(pd.DataFrame(dict(zip(columns, values, strict=True))))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+
+def reciprocal_pairs(synapses: pd.DataFrame) -> pd.DataFrame:
+    """Columns ``w_forward`` and ``w_back`` for each two cells that contact each other."""
+    back = synapses.rename(columns={"pre": "post", "post": "pre"})
+    both = synapses[synapses.pre < synapses.post].merge(
+        back, on=["pre", "post"], suffixes=("_forward", "_back")
+    )
+    return both[["pre", "post", "w_forward", "w_back"]]
+
+
+def sign_change(x: NDArray[np.float64], y: NDArray[np.float64]) -> float | None:
+    """Where a curve last crosses from below zero to above, by linear interpolation."""
+    crossings = np.flatnonzero((y[:-1] < 0) & (y[1:] >= 0))
+    if not len(crossings):
+        return None
+    k = crossings[-1]
+    return float(np.interp(0, y[k : k + 2], x[k : k + 2]))

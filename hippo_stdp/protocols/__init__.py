@@ -1,0 +1,29 @@
+"""Experiments: settings in, a `Result` out. Each has a ``run()`` and runs with ``python -m``."""
+
+from importlib import import_module
+from typing import Any
+
+from hippo_stdp.errors import InputError, suggest
+
+PROTOCOLS = {
+    "autoassoc": "learn patterns, then complete partial cues",
+    "poisson": "uniform activity: additive against multiplicative STDP",
+    "rate_coded": "a fast foreground on a slow background: is the rule Hebbian, like BCM?",
+}
+
+
+def experiment_class(name: object) -> Any:
+    """The `Experiment` subclass of the protocol with this name."""
+    if not isinstance(name, str) or name not in PROTOCOLS:
+        raise InputError(f"There is no protocol {name!r}. {suggest(str(name), PROTOCOLS)}")
+    return import_module(f"{__name__}.{name}").EXPERIMENT
+
+
+def __getattr__(name: str) -> Any:
+    if name not in PROTOCOLS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.{name}")
+
+
+def __dir__() -> list[str]:
+    return list(PROTOCOLS)

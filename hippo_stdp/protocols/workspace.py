@@ -1,0 +1,120 @@
+"""The folder in which a run does its work: from wiring and calibration to a finished result."""
+
+import json
+import logging
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hippo_stdp.engine.calibration import calibrate
+from hippo_stdp.engine.job import Job
+from hippo_stdp.engine.runner import Runner
+from hippo_stdp.engine.wiring import write_wiring
+from hippo_stdp.io.folders import link
+from hippo_stdp.io.result import read_json, write_metadata
+from hippo_stdp.io.settings import resolve
+from hippo_stdp.io.spikes import write_spikes
+from hippo_stdp.models.ca3 import EXCITATORY, INHIBITORY, RECURRENT
+from hippo_stdp.protocols import experiment_class
+from hippo_stdp.protocols.experiment import Bench, Experiment
+from hippo_stdp.protocols.request import Request
+
+log = logging.getLogger(__name__)
+PLAN, PATTERNS = "plan.json", "patterns.npy"
+
+
+def identity(experiment: Experiment[Any], mode: str) -> dict[str, Any]:
+    """What makes two runs the same run."""
+    return {
+        "protocol": experiment.name,
+        "seed": experiment.seed,
+        "mode": mode,
+        "generation": experiment.generation,
+        "settings": experiment.settings.to_dict(),
+    }
+
+
+class Workspace:
+    """Holds all that is needed to go on with a run, so another process can open it and do so."""
+
+    def __init__(self, folder: Path, experiment: Experiment[Any], plan: dict[str, Any]) -> None:
+        self.folder, self.experiment, self.plan = folder, experiment, plan
+        self.bench = Bench(folder / "network", plan["drive_levels"])
+
+    @classmethod
+    def prepare(cls, folder: Path, request: Request, runner: Runner, mode: str) -> "Workspace":
+        """Calibrate with `runner`, and wire the network for a run in `mode`."""
+        experiment, origin = request.experiment, request.origin
+        settings = experiment.settings
+        log.info("Calibrating the drive.")
+        levels = calibrate(
+            experiment.circuit, settings.drive.rates_hz, float(settings.inhibition.rate), runner
+        )
+        workspace = cls(folder, experiment, identity(experiment, mode) | {"drive_levels": levels})
+        wiring = workspace.bench.wiring
+        shutil.rmtree(wiring, ignore_errors=True)
+        if origin:
+            wiring.mkdir()
+            for file in (origin.result.folder / "network").glob("*.npy"):
+                if not file.name.endswith((".w.npy", ".w0.npy")):
+                    link(file, wiring / file.name)
+            if origin.weights:
+                link(origin.weights, wiring / f"{RECURRENT}.w0.npy")
+        else:
+            write_wiring(experiment.circuit, experiment.seed, wiring)
+        for job in workspace.jobs:
+            if job.wiring != wiring:
+                write_wiring(job.circuit, job.seed, job.wiring)
+        if experiment.patterns is not None:
+            np.save(folder / PATTERNS, experiment.patterns)
+        # The plan comes last and whole: it marks the folder as ready.
+        (folder / "plan.new").write_text(json.dumps(workspace.plan, indent=2), encoding="utf-8")
+        (folder / "plan.new").replace(folder / PLAN)
+        return workspace
+
+    @classmethod
+    def open(cls, folder: Path) -> "Workspace":
+        plan = read_json(folder / PLAN)
+        kind = experiment_class(plan.get("protocol"))
+        experiment = kind(resolve(kind.defaults, plan["settings"]), plan["seed"], plan["generation"])
+        if (folder / PATTERNS).exists():
+            experiment.choose_patterns(np.load(folder / PATTERNS))
+        return cls(folder, experiment, plan)
+
+    @cached_property
+    def jobs(self) -> Sequence[Job]:
+        return self.experiment.jobs(self.bench)
+
+    def write_result(self, folder: Path) -> None:
+        """Score the finished jobs into the empty `folder`."""
+        experiment, main = self.experiment, self.jobs[0]
+        settings, duration_s = experiment.settings, experiment.steps * experiment.dt_s
+        (folder / "network").mkdir()
+        for file in self.bench.wiring.iterdir():
+            link(file, folder / "network" / file.name)
+        link(main.final_weights(RECURRENT), folder / "network" / f"{RECURRENT}.w.npy")
+        if experiment.patterns is not None:
+            link(self.folder / PATTERNS, folder / PATTERNS)
+        write_spikes(folder / "spikes.npy", main.spikes(EXCITATORY), experiment.dt_s)
+        if INHIBITORY in main.record:
+            write_spikes(folder / "inhibitory_spikes.npy", main.spikes(INHIBITORY), experiment.dt_s)
+        summary = {
+            **{name: self.plan[name] for name in ("protocol", "mode", "seed")},
+            **experiment.score(self.bench, self.jobs, folder),
+            "inhibitory_rate_hz": float(main.spike_counts(INHIBITORY).mean() / duration_s),
+        }
+        network = {
+            "n_excitatory": settings.network.n_excitatory,
+            "n_inhibitory": settings.network.n_inhibitory,
+            "n_synapses": len(self.bench.rows),
+            "w0": None if self.bench.starting_weights else settings.network.w0,
+            "w_max": settings.rule.w_max,
+            "dt_s": experiment.dt_s,
+            "duration_s": duration_s,
+        }
+        timings = {job.name: job.timings() for job in self.jobs}
+        write_metadata(folder, {**self.plan, "summary": summary, "network": network, "timings": timings})
