@@ -38,9 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         help="cpp, numpy, or auto (default): cpp where there is a compiler",
     )
     run.add_argument("--seed", type=int, metavar="N", help="decides wiring, patterns and input (default 1)")
-    run.add_argument(
-        "--out", metavar="DIR", help="a new or empty folder (default: the next free results/NAME-001)"
-    )
+    run.add_argument("--out", metavar="DIR", help="a new or empty folder (default: the next free results/NAME-001)")
     run.add_argument("--json", action="store_true", help="print the summary as one JSON object")
     run.add_argument("--model", metavar="FILE", help="a TOML file of cells, rule and circuit")
     run.add_argument("--patterns", metavar="FILE", help="your own patterns: CSV of 0/1 rows, or .npy")
@@ -67,18 +65,14 @@ def _parser() -> argparse.ArgumentParser:
         "--export", metavar="DIR", help="write a C++ project to build and run elsewhere, instead of running"
     )
 
-    listing = commands.add_parser(
-        "list", help="show the protocols, rules and cells, or one protocol's settings"
-    )
+    listing = commands.add_parser("list", help="show the protocols, rules and cells, or one protocol's settings")
     listing.set_defaults(command=_list)
     listing.add_argument("protocol", nargs="?", metavar="PROTOCOL")
 
     plot = commands.add_parser("plot", help="draw a result's figure")
     plot.set_defaults(command=_plot)
     plot.add_argument("folder", metavar="DIR", help="a result folder")
-    plot.add_argument(
-        "--out", metavar="FILE", help="a new .pdf, .svg or .png file (default: the next free DIR.pdf)"
-    )
+    plot.add_argument("--out", metavar="FILE", help="a new .pdf, .svg or .png file (default: the next free DIR.pdf)")
     return parser
 
 
@@ -128,9 +122,7 @@ def _report(result: Any) -> str:
         lines.append(f"{name:12}{summary[f'auc{key}']:7.3f}{rates}")
     rates_hz = {kind: summary[f"{kind}_rate_hz"] for kind in ("foreground", "background", "inhibitory")}
     achieved = ", ".join(f"{kind} {rate:.3g} Hz" for kind, rate in rates_hz.items() if rate is not None)
-    return "\n".join(
-        [*lines, "", "An auc of 0.5 is chance, and 1 is perfect.", f"Achieved rates: {achieved}."]
-    )
+    return "\n".join([*lines, "", "An auc of 0.5 is chance, and 1 is perfect.", f"Achieved rates: {achieved}."])
 
 
 def _list(arguments: argparse.Namespace) -> None:

@@ -35,14 +35,10 @@ def pair_drift(rule: PairSTDP, pre_hz: float, post_hz: float, w: float, dt_s: fl
 
 
 def _amplitude(expression: str, rule: PairSTDP, w: float) -> float:
-    formula = str_to_sympy(expression).replace(
-        lambda part: part.func.__name__ == "clip", lambda part: part.args[0]
-    )
+    formula = str_to_sympy(expression).replace(lambda part: part.func.__name__ == "clip", lambda part: part.args[0])
     values = {**rule.as_rule().namespace, "w": w}
     return float(
-        formula.subs(
-            {symbol: float(values[symbol.name]) for symbol in formula.free_symbols}, simultaneous=True
-        )
+        formula.subs({symbol: float(values[symbol.name]) for symbol in formula.free_symbols}, simultaneous=True)
     )
 
 

@@ -15,9 +15,7 @@ def share_a_pattern(
     return shared
 
 
-def growth_table(
-    times_s: NDArray[np.float64], weights: NDArray[np.float64], classes: NDArray[np.str_]
-) -> pd.DataFrame:
+def growth_table(times_s: NDArray[np.float64], weights: NDArray[np.float64], classes: NDArray[np.str_]) -> pd.DataFrame:
     """The mean and quartiles of each class of synapse over time, from weights as time x synapse."""
     columns = ["time_s", "synapses", "mean", "lower_quartile", "upper_quartile"]
     tables = []
@@ -31,9 +29,7 @@ def growth_table(
 def reciprocal_pairs(synapses: pd.DataFrame) -> pd.DataFrame:
     """Columns ``w_forward`` and ``w_back`` for each two cells that contact each other."""
     back = synapses.rename(columns={"pre": "post", "post": "pre"})
-    both = synapses[synapses.pre < synapses.post].merge(
-        back, on=["pre", "post"], suffixes=("_forward", "_back")
-    )
+    both = synapses[synapses.pre < synapses.post].merge(back, on=["pre", "post"], suffixes=("_forward", "_back"))
     return both[["pre", "post", "w_forward", "w_back"]]
 
 

@@ -56,7 +56,7 @@ def blueprint(circuit: Circuit) -> Blueprint:
 
 def numbers(circuit: Circuit, seed: int, noise: int) -> dict[str, float]:
     """The starting value, in SI units, of each Brian2 variable that is not zero, as ``owner.variable``."""
-    values = {}
+    values: dict[str, float] = {}
     for group in circuit.populations:
         own = {
             **group.cell.parameters,
@@ -70,13 +70,9 @@ def numbers(circuit: Circuit, seed: int, noise: int) -> dict[str, float]:
         values |= {f"{group.name}.{name}": float(value) for name, value in own.items()}
     for projection in circuit.projections:
         rule = projection.rule
-        values[f"{projection.target}.hs_gain_{projection.name}"] = projection.efficacy_v / (
-            rule.w_max if rule else 1
-        )
+        values[f"{projection.target}.hs_gain_{projection.name}"] = projection.efficacy_v / (rule.w_max if rule else 1)
         if rule:
-            values |= {
-                f"{projection.name}.{PREFIX}{name}": float(value) for name, value in rule.namespace.items()
-            }
+            values |= {f"{projection.name}.{PREFIX}{name}": float(value) for name, value in rule.namespace.items()}
             values[f"{projection.name}.hs_synapse_key"] = stream_key(seed, "noise", projection.name, noise)
             values[f"{projection.name}.hs_keys_per_cell"] = 2**12
     return values

@@ -55,7 +55,6 @@ def calibrate(
         for group in circuit.populations
     )
     test = Circuit(populations, tuple(projections), circuit.dt_s)
-    # Small test networks run no faster on more threads, but the program is then the one that the run needs.
     return dict(_levels(test, tuple(rates_hz.items()), inhibitory_hz, runner))
 
 
@@ -72,9 +71,7 @@ def _search(
     test: Circuit, name: str, rates_hz: dict[str, float], others: dict[str, Input], runner: Runner
 ) -> dict[str, float]:
     # A current may be in any unit, from picoamperes to volts per second.
-    widest = (
-        (1e-4 / test.dt_s, 50 / test.dt_s) if test.population(name).drive.kind == "poisson" else (1e-15, 1e5)
-    )
+    widest = (1e-4 / test.dt_s, 50 / test.dt_s) if test.population(name).drive.kind == "poisson" else (1e-15, 1e5)
     brackets = dict.fromkeys(rates_hz, widest)
     slow_hz = 1.0 if name == EXCITATORY else 10.0
     per_rung = {label: int(np.clip(24 * slow_hz / rate, 8, 1024)) for label, rate in rates_hz.items()}
@@ -106,10 +103,7 @@ def _search(
             for chunk in job.spikes(name):
                 spikes += np.bincount(rung_of_cell[chunk[chunk[:, 0] >= settle, 1]], minlength=ladders.size)
             measured = (spikes / np.bincount(rung_of_cell) / duration_s).reshape(ladders.shape)
-            results = {
-                label: (ladders[row], measured[row], rate)
-                for row, (label, rate) in enumerate(rates_hz.items())
-            }
+            results = {label: (ladders[row], measured[row], rate) for row, (label, rate) in enumerate(rates_hz.items())}
             brackets = {label: _bracket(*result, name, first=count == 0) for label, result in results.items()}
     return {label: _solve(*result, name) for label, result in results.items()}
 
@@ -130,7 +124,8 @@ def _bracket(levels: Values, rates: Values, wanted: float, name: str, *, first: 
         raise _unreachable(
             name,
             wanted,
-            f"they fire at {rates[0]:.3g} Hz with no input. Ask for more, or lower network.w0 or the efficacy of their excitation",
+            f"they fire at {rates[0]:.3g} Hz with no input. Ask for more, or lower network.w0 or the "
+            "efficacy of their excitation",
         )
     high = int(np.argmax(rates >= min(wanted * _MARGIN, rates.max())))
     low = int(np.flatnonzero(rates[:high] <= wanted / _MARGIN).max(initial=0))
@@ -141,13 +136,11 @@ def _solve(levels: Values, rates: Values, wanted: float, name: str) -> float:
     """Where a smooth curve through the last ladder meets the wanted rate."""
     # The square root gives counts equal variance.
     curve = np.polynomial.Polynomial.fit(np.log(levels), np.sqrt(rates), 3)
-    fine = np.linspace(*np.log(levels[[0, -1]]), 2001)
+    fine = np.linspace(np.log(levels[0]), np.log(levels[-1]), 2001)
     best = fine[np.argmin(np.abs(curve(fine) - np.sqrt(wanted)))]
     nearby = rates[np.argsort(np.abs(np.log(levels) - best))[:3]].mean()
     if not wanted / _MARGIN < nearby < wanted * _MARGIN:
-        raise _unreachable(
-            name, wanted, f"the nearest is {nearby:.3g} Hz. Ask for another rate, or change drive.kind"
-        )
+        raise _unreachable(name, wanted, f"the nearest is {nearby:.3g} Hz. Ask for another rate, or change drive.kind")
     return _rounded(np.exp(best))
 
 

@@ -21,9 +21,7 @@ def estimate_drift(rule: Rule, pre_hz: float, post_hz: float, w: float, dt_s: fl
     if traces(prefixed(rule.code)) is None:
         rates = np.tile([pre_hz, post_hz], (_STEPPED_SYNAPSES, 1))
         with tempfile.TemporaryDirectory() as scratch:
-            job = drift_job(
-                Path(scratch, "wiring"), rule, w, rates, _STEPPED_DURATION_S, dt_s or _STEPPED_DT_S, 0
-            )
+            job = drift_job(Path(scratch, "wiring"), rule, w, rates, _STEPPED_DURATION_S, dt_s or _STEPPED_DT_S, 0)
             write_wiring(job.circuit, 0, job.wiring)
             Runner("numpy").run([job])
             return float(measured_drift(job).mean())

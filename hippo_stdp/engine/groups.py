@@ -44,7 +44,7 @@ def neuron_group(plan: GroupPlan, blueprint: Blueprint, size: int, clock: Clock)
         size,
         cell.equations,
         threshold=with_counters(cell.threshold, "hs_key", "i", first=2**10),
-        reset=with_counters(cell.reset, "hs_key", "i", first=2**11) or None,
+        reset=with_counters(cell.reset, "hs_key", "i", first=2**11),
         refractory="hs_refractory" if cell.refractory else False,
         method=cell.method,
         namespace=dict(brian_functions()),

@@ -32,9 +32,7 @@ def private_brian(device: Any, preferences: Mapping[str, Any]) -> Iterator[None]
             cause = error.__cause__ or error
             if isinstance(cause, HippoError | OSError | MemoryError):
                 raise cause from None
-            raise InputError(
-                f"Brian2 cannot build these equations: {' '.join(str(cause).split())}"
-            ) from error
+            raise InputError(f"Brian2 cannot build these equations: {' '.join(str(cause).split())}") from error
         finally:
             devices.active_device = caller_device
             prefs.prefs.update(caller_preferences)

@@ -25,9 +25,7 @@ def needs_cells(rule: Rule) -> list[str]:
 def lone_synapses(rule: Rule, count: int, w0: float, dt_s: float) -> Circuit:
     """`count` synapses, each with a sender and a receiver of its own."""
     if names := needs_cells(rule):
-        raise InputError(
-            f"This rule reads {', '.join(names)}, which spike times do not give. Run it in a network."
-        )
+        raise InputError(f"This rule reads {', '.join(names)}, which spike times do not give. Run it in a network.")
     cells = (Population(PRE, count, spike_source()), Population(POST, count, spike_source()))
     return Circuit(cells, (Projection(SYNAPSES, PRE, POST, None, 0.0, rule, w0),), dt_s)
 
@@ -43,9 +41,7 @@ def given_spikes(trains: Sequence[NDArray[np.integer]], dt_s: float) -> Input:
 
 def poisson_spikes(rates_hz: NDArray[np.float64], dt_s: float) -> Input:
     if rates_hz.max() * dt_s > 1:
-        raise InputError(
-            f"A cell cannot fire at {rates_hz.max():g} Hz in steps of {dt_s * 1e3:g} ms. Shorten dt."
-        )
+        raise InputError(f"A cell cannot fire at {rates_hz.max():g} Hz in steps of {dt_s * 1e3:g} ms. Shorten dt.")
     return Input(rates_hz)
 
 

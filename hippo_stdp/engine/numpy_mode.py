@@ -64,9 +64,7 @@ class _Weights:
         self.job, self.name, self.file = job, plan.name, file
         self.dtype = np.float32 if plan.single else np.float64
         self.w = synapses.variables[WEIGHT].get_value()
-        self.w[:] = (np.load(job.weights[plan.name]) if plan.name in job.weights else np.array(w0)).astype(
-            self.dtype
-        )
+        self.w[:] = (np.load(job.weights[plan.name]) if plan.name in job.weights else np.array(w0)).astype(self.dtype)
         if job.shuffle:
             self.w[:] = shuffle(self.w, stream_key(job.seed, "shuffle", plan.name))
 

@@ -33,11 +33,7 @@ TAIL_S = 1.0
 
 _NUMPY = {
     **{name: float(unit) for name, unit in DEFAULT_UNITS.items()},
-    **{
-        name: getattr(np, name)
-        for name in (*FUNCTIONS, "pi", "e", "inf")
-        if name != "int" and hasattr(np, name)
-    },
+    **{name: getattr(np, name) for name in (*FUNCTIONS, "pi", "e", "inf") if name != "int" and hasattr(np, name)},
     "exprel": exprel,
     "int": lambda value: np.trunc(np.float64(value)),
     "clip": lambda value, low, high: min(max(value, low), high),
@@ -91,9 +87,7 @@ def _train(name: str, spikes: Any) -> Times:
         raise SettingError(name, "must be one list of spike times with their unit, such as [10, 14]*ms.")
     times = np.atleast_1d(np.asarray(given, dtype=float))
     if not np.isfinite(times).all():
-        raise SettingError(
-            name, f"has no finite time at index {np.argmin(np.isfinite(times))}. Remove that spike."
-        )
+        raise SettingError(name, f"has no finite time at index {np.argmin(np.isfinite(times))}. Remove that spike.")
     times = np.sort(times)
     if (repeated := np.diff(times) < 2 * SAME_INSTANT_S).any():
         raise SettingError(name, f"has two spikes at {times[np.argmax(repeated)]:.9g} s. Remove one.")
@@ -117,9 +111,7 @@ def run_on_times(rule: Rule, pre: Times, post: Times, w0: float, dt_s: float) ->
     last = np.concatenate([np.minimum(times[:1], 0), times[:-1]])
     values = {PREFIX + name: np.float64(value) for name, value in rule.namespace.items()}
     with np.errstate(all="ignore"):
-        weights = np.array(
-            _event_loop(code, split)(is_pre[order].tolist(), times, last, np.float64(w0), **values)
-        )
+        weights = np.array(_event_loop(code, split)(is_pre[order].tolist(), times, last, np.float64(w0), **values))
     if not np.isfinite(weights).all():
         when = times[np.argmin(np.isfinite(weights))]
         raise UnstableError(
@@ -166,9 +158,7 @@ def _event_loop(code: RuleCode, split: Traces) -> Callable[..., list[float]]:
 def _run_on_grid(rule: Rule, pre: Times, post: Times, w0: float, dt_s: float) -> tuple[Times, Times]:
     circuit = lone_synapses(rule, 1, w0, dt_s)
     origin = np.concatenate([pre, post, [0]]).min()
-    trains = {
-        side: np.round((times - origin) / dt_s).astype(np.int64) for side, times in ((PRE, pre), (POST, post))
-    }
+    trains = {side: np.round((times - origin) / dt_s).astype(np.int64) for side, times in ((PRE, pre), (POST, post))}
     for steps in trains.values():
         if (repeated := np.diff(steps) == 0).any():
             when = origin + steps[np.argmax(repeated)] * dt_s
@@ -203,7 +193,6 @@ def fits_single_precision(rule: Rule) -> bool:
     first = np.arange(5) * 0.05
     w0 = rule.w_max / 2
     changes = [
-        np.abs(np.diff(run_on_times(rule, first, first + lag, w0, 0.0)[1], prepend=w0)).max()
-        for lag in (0.005, -0.005)
+        np.abs(np.diff(run_on_times(rule, first, first + lag, w0, 0.0)[1], prepend=w0)).max() for lag in (0.005, -0.005)
     ]
     return all(change == 0 or change > 5e-5 * rule.w_max for change in changes)

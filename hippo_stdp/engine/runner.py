@@ -34,23 +34,15 @@ class Runner:
         threads = checked("threads", threads, integer(1, os.cpu_count() or 1))
         if mode != "numpy" and cache.compiler() is None:
             if mode == "cpp":
-                raise InputError(
-                    "mode cpp needs a C++ compiler and make. Install them, set CXX, or use mode numpy."
-                )
-            log.warning(
-                "No C++ compiler found: running in numpy mode, which gives the same result more slowly."
-            )
+                raise InputError("mode cpp needs a C++ compiler and make. Install them, set CXX, or use mode numpy.")
+            log.warning("No C++ compiler found: running in numpy mode, which gives the same result more slowly.")
             mode = "numpy"
         return cls("numpy" if mode == "numpy" else "cpp", threads, progress)
 
-    def run(
-        self, jobs: Sequence[Job], *, checkpoints: bool = False, label: str | None = "Simulating"
-    ) -> None:
+    def run(self, jobs: Sequence[Job], *, checkpoints: bool = False, label: str | None = "Simulating") -> None:
         """Run, in order, the jobs that have not finished. Without a `label` there is no progress bar."""
         waiting = [job for job in jobs if not job.finished]
-        programs = [
-            cache.program(blueprint(job.circuit), self.threads) for job in waiting if self.mode == "cpp"
-        ]
+        programs = [cache.program(blueprint(job.circuit), self.threads) for job in waiting if self.mode == "cpp"]
         with tqdm(
             total=sum(job.stop - job.start for job in waiting),
             desc=label,

@@ -53,9 +53,7 @@ def uniform(key: ArrayLike, step: int, index: ArrayLike) -> NDArray[np.float64]:
 
 def normal(key: Any, step: int, index: ArrayLike) -> NDArray[np.float64]:
     """Standard normal numbers (Box-Muller)."""
-    return np.sqrt(-2 * np.log(uniform(key, step, index))) * np.cos(
-        2 * np.pi * uniform(key + 2**53, step, index)
-    )
+    return np.sqrt(-2 * np.log(uniform(key, step, index))) * np.cos(2 * np.pi * uniform(key + 2**53, step, index))
 
 
 def poisson_count(draw: NDArray[np.float64], mean: NDArray[np.float64]) -> NDArray[np.float64]:

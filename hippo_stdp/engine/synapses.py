@@ -1,6 +1,7 @@
 """A rule on ordinary Brian2 `Synapses`: for your own Brian2 code, numpy mode, and clock-driven rules."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,7 @@ def synapses(
     used = "\n".join([*map(str, code.variables), block(code.on_pre + code.on_post)])
     clashing = {name for name in strings.namespace if name in target.variables and name in used}
     names = {name: f"rule_{name}" if name in clashing else name for name in strings.namespace}
-    namespace = {names[name]: value for name, value in strings.namespace.items()} | options.pop(
-        "namespace", {}
-    )
+    namespace = {names[name]: value for name, value in strings.namespace.items()} | options.pop("namespace", {})
     spike_driven = traces(prefixed(code)) is not None
     return _build(
         code.renamed(names),
@@ -80,7 +79,7 @@ def network_synapses(plan: SynapsePlan, source: NeuronGroup, target: NeuronGroup
         add_constant(built, name, dtype=np.int64)
     for count, runner in enumerate(filter(None, (built.pre, built.post, built.state_updater))):
         key = f"hs_synapse_key + hs_keys_per_cell*i + {2**10 * count}"
-        rewrite(runner, lambda code, key=key: with_counters(code, key, "j", first=0))
+        rewrite(runner, partial(with_counters, key=key, index="j", first=0))
         runner.check_units = False
     return built
 
@@ -106,9 +105,7 @@ def _build(
     timing = "event-driven" if spike_driven else "clock-driven"
     variables = [replace(variable, timing=variable.timing or timing) for variable in code.variables]
     equations = [*map(str, variables), model]
-    if "lastupdate" in code.outside_names and not any(
-        v.derivative and v.timing == "event-driven" for v in variables
-    ):
+    if "lastupdate" in code.outside_names and not any(v.derivative and v.timing == "event-driven" for v in variables):
         # Brian2 keeps the time of the last spike only for synapses with an event-driven equation.
         equations.append("dhs_unused/dt = -hs_unused/second : 1 (event-driven)")
     built = Synapses(

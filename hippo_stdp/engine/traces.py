@@ -67,9 +67,7 @@ def traces(code: RuleCode) -> Traces | None:
     post = _determined_by(code, code.on_post, code.on_pre, excluded=pre)
     synapse = set(code.state_names) - pre - post
     remembered = _needed(code.on_post, synapse) & post
-    sides = (
-        _side(label, names, solution) for label, names in (("pre", pre), ("post", post), ("synapse", synapse))
-    )
+    sides = (_side(label, names, solution) for label, names in (("pre", pre), ("post", post), ("synapse", synapse)))
     return Traces(next(sides), next(sides), next(sides), tuple(sorted(remembered)))
 
 

@@ -49,9 +49,7 @@ class ArrayFile:
         try:
             mapped = np.load(path, mmap_mode="r")
         except (OSError, ValueError, EOFError) as error:
-            raise InputError(
-                f"{path} is missing or damaged ({error}). Restore it from a copy, or run again."
-            ) from None
+            raise InputError(f"{path} is missing or damaged ({error}). Restore it from a copy, or run again.") from None
         self.dtype, self.length, self.offset = mapped.dtype, len(mapped), mapped.offset
 
     def __len__(self) -> int:
@@ -59,6 +57,4 @@ class ArrayFile:
 
     def read(self, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         count = (self.length if stop is None else min(stop, self.length)) - start
-        return np.fromfile(
-            self.path, self.dtype, max(count, 0), offset=self.offset + start * self.dtype.itemsize
-        )
+        return np.fromfile(self.path, self.dtype, max(count, 0), offset=self.offset + start * self.dtype.itemsize)

@@ -19,13 +19,9 @@ def read_text(path: Path, limit: int) -> str:
         if path.stat().st_size > limit or len(content) > limit:
             raise InputError(f"{path} is larger than the limit of {limit / 1e6:g} MB for this kind of file.")
     except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: 'CSV UTF-8')."
-        ) from None
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet: 'CSV UTF-8').") from None
     except OSError as error:
-        raise InputError(
-            f"Cannot read {path}: {error.strerror}. Check the name and the folder you are in."
-        ) from None
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the name and the folder you are in.") from None
     return content
 
 
@@ -37,18 +33,12 @@ def free_folder(name: str | Path) -> Path:
         raise InputError(f"Cannot write to {name}: {existing} is a file. Name a new or empty folder.")
     if existing == path:
         if any(path.iterdir()):
-            raise InputError(
-                f"{name} is not empty, and results are never overwritten. Name a new or empty folder."
-            )
+            raise InputError(f"{name} is not empty, and results are never overwritten. Name a new or empty folder.")
         if os.path.ismount(path) or path == Path.cwd():
-            raise InputError(
-                f"{name} is in use, so a result cannot take its place. Name a new folder inside it."
-            )
+            raise InputError(f"{name} is in use, so a result cannot take its place. Name a new folder inside it.")
         existing = path.parent
     if not os.access(existing, os.W_OK):
-        raise InputError(
-            f"Cannot write to {name}: {existing} is read-only. Name a folder that you can write to."
-        )
+        raise InputError(f"Cannot write to {name}: {existing} is read-only. Name a folder that you can write to.")
     return path
 
 

@@ -9,19 +9,14 @@ def available_memory() -> float:
     """Free memory in bytes, within the limits that a container, a batch queue or ``ulimit -v`` sets."""
     process = psutil.Process()
     limits = [psutil.virtual_memory().available]
-    if (
-        hasattr(psutil, "RLIMIT_AS")
-        and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY
-    ):
+    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         limits.append(limit)
     membership = Path("/proc/self/cgroup")
     for line in membership.read_text().splitlines() if membership.exists() else ():
         _, controller, name = line.split(":", 2)
         group = Path(name.lstrip("/"))
         for folder in (group, *group.parents) if controller in ("", "memory") else ():
-            file = Path(
-                "/sys/fs/cgroup", controller, folder, "memory.limit_in_bytes" if controller else "memory.max"
-            )
+            file = Path("/sys/fs/cgroup", controller, folder, "memory.limit_in_bytes" if controller else "memory.max")
             if file.exists() and (value := file.read_text().strip()).isdigit():
                 limits.append(int(value) - process.memory_info().rss)
     return float(min(limits))

@@ -40,9 +40,7 @@ def check_patterns(given: Any, n_cells: int, source: str) -> NDArray[np.bool_]:
         )
     if values.shape[1] != n_cells:
         remedy = (
-            "Transpose it"
-            if len(values) == n_cells
-            else f"Set network.n_excitatory={values.shape[1]}, or change it"
+            "Transpose it" if len(values) == n_cells else f"Set network.n_excitatory={values.shape[1]}, or change it"
         )
         raise InputError(
             f"{source} has {values.shape[1]} columns, but the network has {n_cells} excitatory cells. {remedy}."
@@ -74,9 +72,7 @@ def _bit(field: str) -> int | None:
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
     """The fields of each line that has any, with its line number."""
-    lines = [
-        (n, line) for n, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1) if line.strip()
-    ]
+    lines = [(n, line) for n, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1) if line.strip()]
     lines = [(n, line) for n, line in lines if not line.lstrip().startswith("#")]
     # The line with most digits 0 is a pattern, not a title. Commas come last, since they also mark decimals.
     sample = max(
@@ -90,9 +86,7 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
         try:
             fields = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
         except csv.Error:
-            raise InputError(
-                f"Line {n} of {path} cannot be read as CSV. Put a comma between the cells."
-            ) from None
+            raise InputError(f"Line {n} of {path} cannot be read as CSV. Put a comma between the cells.") from None
         while fields and not fields[-1].strip():
             fields.pop()
         if fields:
@@ -103,20 +97,14 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
 def _read_table(path: Path) -> NDArray[np.int8]:
     rows = _rows(path)
     # Titles and column names come first. A row that is half 0 and 1 is a pattern, even if it has a typo.
-    first = next(
-        (k for k, (_, row) in enumerate(rows) if 2 * sum(_bit(f) is not None for f in row) > len(row)), None
-    )
+    first = next((k for k, (_, row) in enumerate(rows) if 2 * sum(_bit(f) is not None for f in row) > len(row)), None)
     if first is None:
-        raise InputError(
-            f"{path} has no row of 0 and 1. It needs a row for each pattern and a column for each cell."
-        )
+        raise InputError(f"{path} has no row of 0 and 1. It needs a row for each pattern and a column for each cell.")
     header, rows = rows[first - 1][1] if first else [], rows[first:]
     labels = [row[0].strip() for _, row in rows]
     numbered = labels in ([str(k + start) for k in range(len(rows))] for start in (0, 1))
     named_column = len(header) == len(rows[0][1]) and not header[0].strip()
-    labelled = all(_bit(label) is None for label in labels) or (
-        numbered and (named_column or set(labels) - {"0", "1"})
-    )
+    labelled = all(_bit(label) is None for label in labels) or (numbered and (named_column or set(labels) - {"0", "1"}))
     table = []
     for n, row in rows:
         bits = [_bit(field) for field in row[bool(labelled) :]]

@@ -43,9 +43,7 @@ def write_metadata(folder: Path, metadata: Mapping[str, Any]) -> None:
         "format_version": FORMAT_VERSION,
         **metadata,
         "versions": {"hippo_stdp": __version__, "python": platform.python_version(), **libraries},
-        "files": {
-            file.relative_to(folder).as_posix(): file.stat().st_size for file in sorted(folder.rglob("*.*"))
-        },
+        "files": {file.relative_to(folder).as_posix(): file.stat().st_size for file in sorted(folder.rglob("*.*"))},
     }
     (folder / METADATA).write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
@@ -122,7 +120,7 @@ class Result(Recording):
             raise InputError(
                 f"{folder} has format {found}, and this hippo_stdp reads up to {FORMAT_VERSION}. Upgrade it."
             )
-        if found != FORMAT_VERSION or not _KEYS <= self.metadata.keys():
+        if found != FORMAT_VERSION or not self.metadata.keys() >= _KEYS:
             raise InputError(f"{self.folder / METADATA} is damaged. Restore it from a copy, or run again.")
         for name, size in self.metadata["files"].items():
             file = self.folder / name
@@ -154,9 +152,7 @@ class Result(Recording):
     def inhibitory_spikes(self) -> pd.DataFrame:
         """Like `spikes`. Inhibitory cells are numbered from 0 too."""
         if "inhibitory_spikes.npy" not in self.metadata["files"]:
-            raise InputError(
-                "Inhibitory spikes were not recorded. Run with simulation.record_inhibitory=true."
-            )
+            raise InputError("Inhibitory spikes were not recorded. Run with simulation.record_inhibitory=true.")
         return self._all_spikes("inhibitory_spikes.npy")
 
     @cached_property
@@ -169,10 +165,7 @@ class Result(Recording):
     @cached_property
     def controls(self) -> dict[str, Recording]:
         """The networks that this one is compared with, by name."""
-        return {
-            folder.name: Recording(folder, self._keep_alive)
-            for folder in sorted(self.folder.glob("controls/*/"))
-        }
+        return {folder.name: Recording(folder, self._keep_alive) for folder in sorted(self.folder.glob("controls/*/"))}
 
     def plot(self) -> "Figure":
         """Draw the protocol's figure in a new pyplot window or notebook output."""

@@ -33,12 +33,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
     for assignment in assignments:
         name, equals, value = (part.strip() for part in assignment.partition("="))
         if not (name and equals):
-            raise InputError(
-                f'--set takes NAME=VALUE, as in --set rule.tau_plus="25 ms", not {assignment!r}.'
-            )
-        values[name] = (
-            value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
-        )
+            raise InputError(f'--set takes NAME=VALUE, as in --set rule.tau_plus="25 ms", not {assignment!r}.')
+        values[name] = value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
     return values
 
 
@@ -69,9 +65,7 @@ def _merge(tree: dict[str, Any], changes: Mapping[str, Any], *, replace_models: 
     for name, value in changes.items():
         if isinstance(value, Mapping) and isinstance(tree.get(name), dict):
             # Another rule or cell starts afresh: the earlier one's values are not its own.
-            if replace_models and (
-                "model" in value or ("equations" in value and "equations" not in tree[name])
-            ):
+            if replace_models and ("model" in value or ("equations" in value and "equations" not in tree[name])):
                 tree[name] = {}
             _merge(tree[name], value, replace_models=replace_models)
         else:
@@ -83,9 +77,7 @@ def resolve(defaults: D, *sources: Mapping[str, Any]) -> D:
     changes: dict[str, Any] = {}
     for source in sources:
         if not isinstance(source, Mapping):
-            raise InputError(
-                f"Settings are given as a dict, such as {{'patterns.count': 5}}, not {source!r}."
-            )
+            raise InputError(f"Settings are given as a dict, such as {{'patterns.count': 5}}, not {source!r}.")
         _merge(changes, _nested(source), replace_models=True)
     try:
         return defaults.updated(changes)
@@ -93,7 +85,5 @@ def resolve(defaults: D, *sources: Mapping[str, Any]) -> D:
         leaf = "." + error.name.rpartition(".")[2]
         elsewhere = [name for name, _ in flatten(defaults.to_dict()) if name.endswith(leaf)]
         if elsewhere and error.problem.startswith("is not a setting"):
-            raise SettingError(
-                error.name, f"is not a setting. Did you mean {' or '.join(elsewhere)}?"
-            ) from None
+            raise SettingError(error.name, f"is not a setting. Did you mean {' or '.join(elsewhere)}?") from None
         raise

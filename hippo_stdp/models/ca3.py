@@ -159,9 +159,7 @@ class CA3(Description):
         if inhibition.kind == "feedback":
             connectivity = inhibition.feedback_connectivity or network.connectivity
             projections.append(
-                Projection(
-                    "feedback", EXCITATORY, INHIBITORY, connectivity, float(inhibition.feedback_efficacy)
-                )
+                Projection("feedback", EXCITATORY, INHIBITORY, connectivity, float(inhibition.feedback_efficacy))
             )
         populations = (
             Population(EXCITATORY, network.n_excitatory, self.cells.excitatory.as_cell(), drive, delays),

@@ -86,9 +86,7 @@ class Cell(CellModel):
     def updated(self, changes: Mapping[str, Any]) -> Self:
         if "model" not in changes:
             initial = checked("initial", changes.get("initial", {}), strings.named_values)
-            changes = strings.with_parameters(
-                {**changes, "initial": {**self.initial, **initial}}, self.parameters
-            )
+            changes = strings.with_parameters({**changes, "initial": {**self.initial, **initial}}, self.parameters)
         return super().updated(changes)
 
     @cached_property
@@ -96,9 +94,7 @@ class Cell(CellModel):
         def parse(code: str) -> strings.Scope:
             model = strings.equations(code)
             if "v" not in model.names - model.subexpr_names or model["v"].dim != volt.dim:
-                raise InputError(
-                    "must have a variable v in volts, for synapses to act on: 'dv/dt = ... : volt'."
-                )
+                raise InputError("must have a variable v in volts, for synapses to act on: 'dv/dt = ... : volt'.")
             if "I" not in model or model["I"].type != PARAMETER or model["I"].flags:
                 raise InputError("must declare the input I with its unit, for the drive to set: 'I : amp'.")
             scope = strings.Scope(model, self.parameters, outside=lambda name: False)
@@ -115,7 +111,5 @@ class Cell(CellModel):
             strings.block(strings.statements(self.reset)),
             float(self.refractory) > 0 or "refractory" in self.equations,
             self.method,
-            tuple(
-                (name, tuple(get_dimensions(value)._dims)) for name, value in sorted(self.parameters.items())
-            ),
+            tuple((name, tuple(get_dimensions(value)._dims)) for name, value in sorted(self.parameters.items())),
         )

@@ -32,9 +32,7 @@ class Description:
 
     def __post_init__(self) -> None:
         for item in fields(self):
-            object.__setattr__(
-                self, item.name, checked(item.name, getattr(self, item.name), item.metadata["check"])
-            )
+            object.__setattr__(self, item.name, checked(item.name, getattr(self, item.name), item.metadata["check"]))
         self.check()
 
     def check(self) -> None:
@@ -97,9 +95,7 @@ def checked(name: str, value: Any, check: Check) -> Any:
     try:
         return check(value)
     except SettingError as error:
-        problem = error.problem.replace(
-            "Did you mean ", f"Did you mean {name}.", "is not a setting" in error.problem
-        )
+        problem = error.problem.replace("Did you mean ", f"Did you mean {name}.", "is not a setting" in error.problem)
         raise SettingError(f"{name}.{error.name}", problem) from None
     except InputError as error:
         raise SettingError(name, str(error)) from None
@@ -157,9 +153,7 @@ def number(
     """A number or, given a unit, a quantity. The limits are in that unit."""
     scale = UNITS[unit] if unit else 1.0
     limits = {"above": above, "at least": least, "below": below, "at most": most}
-    wanted = " and ".join(
-        f"{word} {limit:g} {unit}".strip() for word, limit in limits.items() if limit is not None
-    )
+    wanted = " and ".join(f"{word} {limit:g} {unit}".strip() for word, limit in limits.items() if limit is not None)
 
     def check(given: Any) -> Any:
         value = scalar(given)

@@ -131,9 +131,7 @@ class Rule(Plasticity):
         return cls(**strings.with_parameters(changes, given))
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
-        return super().updated(
-            changes if "model" in changes else strings.with_parameters(changes, self.parameters)
-        )
+        return super().updated(changes if "model" in changes else strings.with_parameters(changes, self.parameters))
 
     @property
     def namespace(self) -> dict[str, Any]:
@@ -148,9 +146,7 @@ class Rule(Plasticity):
         def parse(code: str) -> tuple[Statement, ...]:
             lines = strings.statements(code)
             scope.check_statements(lines)
-            return tuple(
-                line._replace(expression=strings.substitute(line.expression, inline)) for line in lines
-            )
+            return tuple(line._replace(expression=strings.substitute(line.expression, inline)) for line in lines)
 
         return RuleCode(
             tuple(
@@ -166,9 +162,7 @@ class Rule(Plasticity):
             checked("on_pre", self.on_pre, parse),
             checked("on_post", self.on_post, parse),
             self.coincidence == "depress",
-            tuple(
-                (name, tuple(get_dimensions(value)._dims)) for name, value in sorted(self.namespace.items())
-            ),
+            tuple((name, tuple(get_dimensions(value)._dims)) for name, value in sorted(self.namespace.items())),
         )
 
     def _scope(self, code: str) -> strings.Scope:
@@ -176,9 +170,7 @@ class Rule(Plasticity):
         if "w" not in model:
             model += Equations("w : 1")
         if not model["w"].dim.is_dimensionless or "w" in model.subexpr_names:
-            raise InputError(
-                "must leave w a dimensionless variable ('w : 1'); the network gives it a size in mV."
-            )
+            raise InputError("must leave w a dimensionless variable ('w : 1'); the network gives it a size in mV.")
         for name, equation in model.items():
             allowed = TIMINGS if name in model.diff_eq_names else ()
             if len(equation.flags) > 1 or set(equation.flags) - set(allowed) or equation.var_type != "float":
@@ -215,7 +207,5 @@ class Rule(Plasticity):
 def strings_of(rule: object) -> Rule:
     """The strings of whatever a caller passed as a rule."""
     if not isinstance(rule, Plasticity):
-        raise InputError(
-            f"rule must be a rule such as hs.PairSTDP(...), hs.Rule(...) or hs.rule(name), not {rule!r}."
-        )
+        raise InputError(f"rule must be a rule such as hs.PairSTDP(...), hs.Rule(...) or hs.rule(name), not {rule!r}.")
     return rule.as_rule()

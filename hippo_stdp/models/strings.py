@@ -66,11 +66,7 @@ def block(lines: Iterable[Statement]) -> str:
     # On Brian2's numpy target "a = b" makes one array of the two, and a later "b += 1" changes both.
     # A unary plus makes the copy.
     return "\n".join(
-        str(
-            line._replace(expression=f"+{line.expression}")
-            if line.expression.strip("() ").isidentifier()
-            else line
-        )
+        str(line._replace(expression=f"+{line.expression}") if line.expression.strip("() ").isidentifier() else line)
         for line in lines
     )
 
@@ -235,9 +231,7 @@ class Scope:
         unknown = names - self.variables.keys() - set(temporary)
         for name in sorted(unknown):
             if not self.outside(name):
-                raise InputError(
-                    f"uses {name}, which is not a variable or a parameter. {suggest(name, self.own)}"
-                )
+                raise InputError(f"uses {name}, which is not a variable or a parameter. {suggest(name, self.own)}")
         return not unknown
 
     def check_expression(self, code: str, dimensions: Any) -> None:
@@ -249,9 +243,7 @@ class Scope:
         for equation in self.model.values():
             if equation.expr is not None:
                 per_time = equation.type == DIFFERENTIAL_EQUATION
-                self.check_expression(
-                    equation.expr.code, equation.dim / second.dim if per_time else equation.dim
-                )
+                self.check_expression(equation.expr.code, equation.dim / second.dim if per_time else equation.dim)
 
     def check_statements(self, lines: tuple[Statement, ...]) -> None:
         writable = self.model.names - self.model.subexpr_names

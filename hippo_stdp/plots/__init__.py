@@ -34,13 +34,9 @@ def show(result: "Result") -> Figure:
 def save(result: "Result", path: Path) -> None:
     kind = path.suffix.lower().lstrip(".")
     if kind not in _FORMATS:
-        raise InputError(
-            f"Cannot tell a figure's format from {path}. End its name in one of: .{', .'.join(_FORMATS)}."
-        )
+        raise InputError(f"Cannot tell a figure's format from {path}. End its name in one of: .{', .'.join(_FORMATS)}.")
     if path.exists() or not path.parent.is_dir():
-        problem = (
-            "exists, and is never overwritten" if path.exists() else "is in a folder that does not exist"
-        )
+        problem = "exists, and is never overwritten" if path.exists() else "is in a folder that does not exist"
         raise InputError(f"{path} {problem}. Give another name.")
     image = io.BytesIO()
     with styled():

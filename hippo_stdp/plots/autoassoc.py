@@ -99,13 +99,10 @@ def _matrix(
 
 
 def _growth(axes: Axes, result: "Result") -> None:
-    style.growth(
-        axes, result.table("growth"), {"within a pattern": style.RED, "out of a pattern": style.GREY}
-    )
-    axes.axvspan(
-        result.trials.start_s.iloc[0], result.network["duration_s"], color="0.94", linewidth=0, zorder=0
-    )
-    axes.set_ylim(0, result.network["w_max"])
+    style.growth(axes, result.table("growth"), {"within a pattern": style.RED, "out of a pattern": style.GREY})
+    axes.axvspan(result.trials.start_s.iloc[0], result.network["duration_s"], color="0.94", linewidth=0, zorder=0)
+    axes.set_ylim(0, 1.2 * result.network["w_max"])
+    axes.set_yticks(np.linspace(0, result.network["w_max"], 6))
     axes.set_title("C  Training, then recall (shaded)")
 
 
@@ -115,9 +112,7 @@ def _recall(axes: Axes, result: "Result") -> None:
         scores = network.trials.auc
         some = scores.iloc[:: -(-len(scores) // MAX_POINTS)]
         colour = style.GREY if place else style.RED
-        seaborn.scatterplot(
-            x=place + np.linspace(-0.2, 0.2, len(some)), y=some.to_numpy(), color=colour, s=16, ax=axes
-        )
+        seaborn.scatterplot(x=place + np.linspace(-0.2, 0.2, len(some)), y=some.to_numpy(), color=colour, s=16, ax=axes)
         axes.hlines(scores.mean(), place - 0.32, place + 0.32, color="black")
         axes.annotate(
             f"{scores.mean():.2f}",

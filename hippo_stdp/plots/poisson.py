@@ -34,14 +34,11 @@ def draw(result: "Result", figure: Figure) -> None:
         axes["E"].plot(activity.time_s, activity.isi_cv, color=colour)
     first = "ABC"[len(runs)]
     titles = (
-        f"{chr(ord(first) + k)}  {title}"
-        for k, title in enumerate(("Final weights", "Firing rate", "Irregularity"))
+        f"{chr(ord(first) + k)}  {title}" for k, title in enumerate(("Final weights", "Firing rate", "Irregularity"))
     )
     axes["C"].set(xlabel="weight", ylabel="fraction of synapses", ylim=(0, None), title=next(titles))
     axes["C"].legend()
-    axes["D"].set(
-        xlabel="time (s)", ylabel="rate (Hz; mean and SD over cells)", ylim=(0, None), title=next(titles)
-    )
+    axes["D"].set(xlabel="time (s)", ylabel="rate (Hz; mean and SD over cells)", ylim=(0, None), title=next(titles))
     axes["E"].set(
         xlabel="time (s)",
         ylabel="CV of interspike intervals",

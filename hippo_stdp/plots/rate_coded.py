@@ -49,9 +49,7 @@ def _bcm(axes: Axes, result: "Result") -> None:
     curves = result.table("bcm").groupby("pre_rate_hz")
     for (pre_hz, curve), colour in zip(curves, (style.GREY, style.RED), strict=False):
         if curve.theory_per_s.notna().all():
-            axes.plot(
-                curve.post_rate_hz, curve.theory_per_s, color=colour, label=f"theory, pre {pre_hz:g} Hz"
-            )
+            axes.plot(curve.post_rate_hz, curve.theory_per_s, color=colour, label=f"theory, pre {pre_hz:g} Hz")
         axes.errorbar(
             curve.post_rate_hz,
             curve.drift_per_s,

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 import pandas as pd
@@ -18,7 +19,7 @@ Colour = tuple[float, float, float]
 @contextmanager
 def styled() -> Iterator[None]:
     """Our style, for one figure; the caller's own is left as it was."""
-    own = {
+    own: dict[Any, Any] = {
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlelocation": "left",
@@ -52,4 +53,4 @@ def growth(axes: Axes, table: pd.DataFrame, colours: Mapping[str, Colour]) -> No
     axes.set(xlabel="time (s)", ylabel="weight (mean and quartiles)")
     axes.margins(x=0)
     if len(table):
-        axes.legend()
+        axes.legend(frameon=True, edgecolor="none", framealpha=0.85)

@@ -69,9 +69,7 @@ class Settings(CA3):
         if patterns.file:
             return
         if patterns.size >= cells:
-            raise SettingError(
-                "patterns.size", f"must be below network.n_excitatory ({cells}), not {patterns.size}."
-            )
+            raise SettingError("patterns.size", f"must be below network.n_excitatory ({cells}), not {patterns.size}.")
         if patterns.kind == "orthogonal" and patterns.count * patterns.size > cells:
             raise SettingError(
                 "patterns.count",
@@ -114,11 +112,7 @@ class Autoassoc(Experiment[Settings]):
     def steps(self) -> int:
         steps = self.settings.steps
         trials = self.count * self.settings.recall.repeats
-        return (
-            self.training_steps
-            + steps("recall.delay")
-            + trials * (steps("recall.duration") + steps("recall.gap"))
-        )
+        return self.training_steps + steps("recall.delay") + trials * (steps("recall.duration") + steps("recall.gap"))
 
     @property
     def mean_rate_hz(self) -> float:
@@ -140,9 +134,7 @@ class Autoassoc(Experiment[Settings]):
             rng = generator(self.seed, "patterns", self.generation)
             for index, pattern in enumerate(self.patterns):
                 block = np.arange(index * wanted.size, (index + 1) * wanted.size)
-                pattern[
-                    block if wanted.kind == "orthogonal" else rng.choice(cells, wanted.size, replace=False)
-                ] = True
+                pattern[block if wanted.kind == "orthogonal" else rng.choice(cells, wanted.size, replace=False)] = True
         self.settings.check_schedule(self.count, np.unique(self.patterns.sum(axis=1)).tolist())
 
     @cached_property
@@ -154,9 +146,7 @@ class Autoassoc(Experiment[Settings]):
     def lessons(self) -> pd.DataFrame:
         """Each sweep shows every pattern once, in a new order."""
         rng, length = self.random("training"), self.settings.steps("training.presentation")
-        order = np.array(
-            [rng.permutation(self.count) for _ in range(self.settings.training.sweeps)], dtype=int
-        ).ravel()
+        order = np.array([rng.permutation(self.count) for _ in range(self.settings.training.sweeps)], dtype=int).ravel()
         start = np.arange(len(order)) * length
         return pd.DataFrame({"pattern": order, "start": start, "stop": start + length})
 
@@ -169,29 +159,22 @@ class Autoassoc(Experiment[Settings]):
         start = self.training_steps + steps("recall.delay") + np.arange(len(order)) * period
         cells = (self.members[pattern] for pattern in order)
         cues = [np.sort(rng.choice(each, self.settings.cue_size(len(each)), replace=False)) for each in cells]
-        return pd.DataFrame(
-            {"pattern": order, "start": start, "stop": start + steps("recall.duration"), "cue": cues}
-        )
+        return pd.DataFrame({"pattern": order, "start": start, "stop": start + steps("recall.duration"), "cue": cues})
 
     def probes(self, bench: Bench) -> pd.DataFrame:
         assert self.patterns is not None
-        synapses = bench.rows.leaving(
-            bench.rows.sample(np.flatnonzero(self.patterns.any(axis=0)), self.random("rows"))
-        )
+        synapses = bench.rows.leaving(bench.rows.sample(np.flatnonzero(self.patterns.any(axis=0)), self.random("rows")))
         within = share_a_pattern(self.patterns, synapses.pre.to_numpy(), synapses.post.to_numpy())
         return self.choose_probes(synapses, np.array([BETWEEN, WITHIN], dtype=object)[within.astype(int)])
 
     def jobs(self, bench: Bench) -> list[Job]:
         level = bench.levels["foreground"]
         training = [
-            Stimulus(each.start, each.stop, self.members[each.pattern], level)
-            for each in self.lessons.itertuples()
+            Stimulus(each.start, each.stop, self.members[each.pattern], level) for each in self.lessons.itertuples()
         ]
         cues = [Stimulus(each.start, each.stop, each.cue, level) for each in self.trials.itertuples()]
         probes = self.probes(bench).synapse.to_numpy()
-        trained = replace(
-            self.network_job("trained", bench, training + cues, probes), snapshot=self.training_steps
-        )
+        trained = replace(self.network_job("trained", bench, training + cues, probes), snapshot=self.training_steps)
         control = replace(
             self.network_job("control", bench, cues, probes),
             start=self.training_steps,
@@ -217,8 +200,7 @@ class Autoassoc(Experiment[Settings]):
             write_control(folder, control, trials=scores)
             summary[f"auc_{control.name}"] = float(scores.auc.mean())
             summary |= {
-                f"{who}_rate_{control.name}_hz": float(scores[f"{who}_rate_hz"].mean())
-                for who in ("target", "other")
+                f"{who}_rate_{control.name}_hz": float(scores[f"{who}_rate_hz"].mean()) for who in ("target", "other")
             }
         growth = growth_table(*trained.probed(RECURRENT), self.probes(bench).kind.to_numpy())
         write_table(folder / "growth.csv", growth)
@@ -252,9 +234,7 @@ class Autoassoc(Experiment[Settings]):
         driven = [next(counts)[self.members[pattern]].mean() for pattern in self.lessons.pattern]
         return {
             "foreground_rate_hz": mean_or_none(np.array(driven) / float(self.settings.training.presentation)),
-            "background_rate_hz": mean_or_none(
-                [fired.mean() / ((gap - gap // 2) * self.dt_s) for fired in counts]
-            ),
+            "background_rate_hz": mean_or_none([fired.mean() / ((gap - gap // 2) * self.dt_s) for fired in counts]),
         }
 
 

@@ -89,16 +89,10 @@ class Experiment(Generic[S]):
     @cached_property
     def circuit(self) -> Circuit:
         precision = self.settings.simulation.precision
-        single = (
-            fits_single_precision(self.settings.rule.as_rule())
-            if precision == "auto"
-            else precision == "single"
-        )
+        single = fits_single_precision(self.settings.rule.as_rule()) if precision == "auto" else precision == "single"
         return self.settings.circuit(single=single)
 
-    def network_job(
-        self, name: str, bench: Bench, stimuli: Sequence[Stimulus], probes: NDArray[np.int64]
-    ) -> Job:
+    def network_job(self, name: str, bench: Bench, stimuli: Sequence[Stimulus], probes: NDArray[np.int64]) -> Job:
         """The whole run of the network on its background drive, with `probes` sampled along the way."""
         simulation = self.settings.simulation
         return Job(

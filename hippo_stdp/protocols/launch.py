@@ -72,9 +72,7 @@ def run_function(kind: type[Experiment[Any]]) -> Run:
         folder, and `resume` can finish an interrupted run; otherwise it is temporary until it is saved.
         """
         changes = [{} if rule is None else {"rule": rule}, {} if settings is None else settings]
-        asked = request(
-            kind.name, changes=changes, model=model, seed=seed, patterns=patterns, start_from=start_from
-        )
+        asked = request(kind.name, changes=changes, model=model, seed=seed, patterns=patterns, start_from=start_from)
         return launch(asked, Runner.choose(mode, threads, progress), out, resume)
 
     return run
@@ -113,9 +111,7 @@ def launch(asked: Request, runner: Runner, out: str | Path | None = None, resume
             workspace = Workspace.open(work)
             _require_same(workspace.plan, asked, runner, work)
             if not np.array_equal(workspace.experiment.patterns, asked.experiment.patterns):  # type: ignore[arg-type]
-                raise InputError(
-                    f"{work} was started with other patterns. Restore them, or name a new folder."
-                )
+                raise InputError(f"{work} was started with other patterns. Restore them, or name a new folder.")
             log.info("Resuming from %s.", work)
         else:
             workspace = Workspace.prepare(work, asked, runner, runner.mode)
@@ -151,9 +147,7 @@ class _Temporary:
 def _claimed(work: Path, resume: bool) -> Iterator[None]:
     """Sole use of a work folder, which is kept afterwards only if there is something in it to resume."""
     if work.exists() and any(work.iterdir()) and not (work / "lock").exists():
-        raise InputError(
-            f"{work} is in the way, and is not an unfinished run. Move it, or name another folder."
-        )
+        raise InputError(f"{work} is in the way, and is not an unfinished run. Move it, or name another folder.")
     work.mkdir(parents=True, exist_ok=True)
     lock = FileLock(work / "lock.held")
     (work / "lock").touch()
@@ -167,9 +161,7 @@ def _claimed(work: Path, resume: bool) -> Iterator[None]:
     keep = True
     try:
         if resumed and not resume:
-            raise InputError(
-                f"{work} holds an unfinished run. Add --resume to finish it, or delete it to start again."
-            )
+            raise InputError(f"{work} holds an unfinished run. Add --resume to finish it, or delete it to start again.")
         yield
         keep = False
     except UnstableError:

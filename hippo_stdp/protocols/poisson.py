@@ -71,9 +71,7 @@ class Poisson(Experiment[Settings]):
         return replace(rule, weight_dependence="exponential", a_plus=a_plus)
 
     def jobs(self, bench: Bench) -> list[Job]:
-        probes = np.sort(
-            self.random("probes").choice(len(bench.rows), min(PROBES, len(bench.rows)), replace=False)
-        )
+        probes = np.sort(self.random("probes").choice(len(bench.rows), min(PROBES, len(bench.rows)), replace=False))
         job = self.network_job(getattr(self.settings.rule, "weight_dependence", "custom"), bench, (), probes)
         if (other := self.counterpart()) is None:
             return [job]
@@ -86,9 +84,7 @@ class Poisson(Experiment[Settings]):
         windows = list(pairwise(np.linspace(0, self.steps, WINDOWS + 1).astype(int).tolist()))
         for job in jobs:
             activity = pd.DataFrame(
-                window_statistics(
-                    job.spikes(EXCITATORY), windows, self.settings.network.n_excitatory, self.dt_s
-                )
+                window_statistics(job.spikes(EXCITATORY), windows, self.settings.network.n_excitatory, self.dt_s)
             )
             times, weights = job.probed(RECURRENT)
             edges = np.linspace(0, w_max, BINS + 1)

@@ -68,9 +68,7 @@ class Settings(CA3):
         for name in ("training.duration", "bcm.duration", "pre_only.duration"):
             self.steps(name)
         if self.foreground.size >= self.network.n_excitatory:
-            raise SettingError(
-                "foreground.size", f"must be below network.n_excitatory ({self.network.n_excitatory})."
-            )
+            raise SettingError("foreground.size", f"must be below network.n_excitatory ({self.network.n_excitatory}).")
 
 
 class RateCoded(Experiment[Settings]):
@@ -89,9 +87,7 @@ class RateCoded(Experiment[Settings]):
     def bcm_rates(self) -> pd.DataFrame:
         post = np.linspace(0, float(self.settings.bcm.max_rate), BCM_POINTS)
         pre = dict.fromkeys(self.settings.drive.rates_hz.values())
-        return pd.DataFrame(
-            [(each, rate) for each in pre for rate in post], columns=["pre_rate_hz", "post_rate_hz"]
-        )
+        return pd.DataFrame([(each, rate) for each in pre for rate in post], columns=["pre_rate_hz", "post_rate_hz"])
 
     def probes(self, bench: Bench) -> pd.DataFrame:
         size, rng = self.settings.foreground.size, self.random("rows")
@@ -102,9 +98,7 @@ class RateCoded(Experiment[Settings]):
         )
 
     def jobs(self, bench: Bench) -> list[Job]:
-        foreground = Stimulus(
-            0, self.steps, np.arange(self.settings.foreground.size), bench.levels["foreground"]
-        )
+        foreground = Stimulus(0, self.steps, np.arange(self.settings.foreground.size), bench.levels["foreground"])
         network = self.network_job("trained", bench, [foreground], self.probes(bench).synapse.to_numpy())
         rule = self.settings.rule.as_rule()
         if lone.needs_cells(rule):
@@ -127,9 +121,7 @@ class RateCoded(Experiment[Settings]):
             self.seed,
             stop,
             inputs={
-                lone.PRE: Input(
-                    stimuli=[Stimulus(step, step + 1, senders, 2 / self.dt_s) for step in pulses]
-                ),
+                lone.PRE: Input(stimuli=[Stimulus(step, step + 1, senders, 2 / self.dt_s) for step in pulses]),
                 lone.POST: lone.poisson_spikes(post_hz, self.dt_s),
             },
             probes={lone.SYNAPSES: senders},
@@ -164,16 +156,12 @@ class RateCoded(Experiment[Settings]):
             drift_per_s=drifts.mean(axis=1),
             sem_per_s=drifts.std(axis=1, ddof=1) / np.sqrt(SYNAPSES_PER_POINT),
             theory_per_s=[
-                pair_drift(rule, pre, post, self.middle_weight, self.dt_s)
-                if isinstance(rule, PairSTDP)
-                else np.nan
+                pair_drift(rule, pre, post, self.middle_weight, self.dt_s) if isinstance(rule, PairSTDP) else np.nan
                 for pre, post in self.bcm_rates.to_numpy()
             ],
         )
         write_table(folder / "bcm.csv", curve)
-        post_hz, measured, theory = (
-            curve.tail(BCM_POINTS)[["post_rate_hz", "drift_per_s", "theory_per_s"]].to_numpy().T
-        )
+        post_hz, measured, theory = curve.tail(BCM_POINTS)[["post_rate_hz", "drift_per_s", "theory_per_s"]].to_numpy().T
         return {
             "bcm_threshold_hz": sign_change(post_hz, measured),
             "bcm_threshold_theory_hz": sign_change(post_hz, theory),

@@ -68,16 +68,12 @@ def request(
     else:
         file = read_toml(path)
         if "protocol" not in file:
-            raise InputError(
-                f'{target} has no line like protocol = "autoassoc". Give a model file with --model.'
-            )
+            raise InputError(f'{target} has no line like protocol = "autoassoc". Give a model file with --model.')
     kind = experiment_class(file.pop("protocol"))
     if start_from is not None:
         origin = Origin.carrying_on(start_from if isinstance(start_from, Result) else Result(start_from))
         if origin.result.protocol != kind.name:
-            raise InputError(
-                f"{kind.name} cannot carry on from a {origin.result.protocol} result. Use that protocol."
-            )
+            raise InputError(f"{kind.name} cannot carry on from a {origin.result.protocol} result. Use that protocol.")
     file_seed = file.pop("seed", origin.result.seed if origin else DEFAULT_SEED)
     seed = checked("seed", file_seed if seed is None else seed, integer(0, 2**32 - 1))
 
@@ -91,9 +87,7 @@ def request(
 
     if patterns is not None and isinstance(patterns, str | Path):
         patterns = None
-    elif (
-        origin and start_from is None and (seed != origin.result.seed or _changed_structure(origin, settings))
-    ):
+    elif origin and start_from is None and (seed != origin.result.seed or _changed_structure(origin, settings)):
         # An earlier result then only supplies settings, and any patterns that were the user's own.
         if origin.weights:
             raise InputError(f"{target} carried on from another run, so its seed and network cannot change.")
@@ -102,9 +96,7 @@ def request(
     elif origin and patterns is None:
         patterns = _kept_patterns(origin, settings)
     if origin and (changed := _changed_structure(origin, settings)):
-        raise InputError(
-            f"{changed} cannot change when a trained network is loaded. Leave it, or train a new network."
-        )
+        raise InputError(f"{changed} cannot change when a trained network is loaded. Leave it, or train a new network.")
     return Request(kind(settings, seed, origin.generation if origin else 0), patterns, origin)
 
 

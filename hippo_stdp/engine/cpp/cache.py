@@ -72,8 +72,7 @@ def _digest(file: Path) -> str:
 def _intact(entry: Path) -> bool:
     try:
         return (
-            os.access(entry / "main", os.X_OK)
-            and _digest(entry / "main").encode() == (entry / "sha256").read_bytes()
+            os.access(entry / "main", os.X_OK) and _digest(entry / "main").encode() == (entry / "sha256").read_bytes()
         )
     except OSError:
         return False

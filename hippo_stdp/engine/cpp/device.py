@@ -93,9 +93,7 @@ def _stand_in_sizes(plans: Blueprint) -> dict[str, int]:
 
 def _write_program(folder: Path, sources: list[str], sizes: dict[str, int], threads: int) -> None:
     """Join the sources into one file, so that the headers, most of the compile time, are read only once."""
-    swaps = {
-        str(size + extra): f"(hs_size_{name} + {extra})" for name, size in sizes.items() for extra in (0, 1)
-    }
+    swaps = {str(size + extra): f"(hs_size_{name} + {extra})" for name, size in sizes.items() for extra in (0, 1)}
     stand_in = re.compile(rf"(?<![\w.])({'|'.join(swaps)})(?![\w.])")
     includes: dict[str, None] = {}
     parts = []
@@ -106,8 +104,7 @@ def _write_program(folder: Path, sources: list[str], sizes: dict[str, int], thre
             includes |= dict.fromkeys(re.findall(r"^#include.*", code, re.MULTILINE))
             # Each code object has its own copy of Brian2's support functions.
             calls = "".join(
-                f"void {function}() {{ part{index}::{function}(); }}\n"
-                for function in _FUNCTION.findall(code)
+                f"void {function}() {{ part{index}::{function}(); }}\n" for function in _FUNCTION.findall(code)
             )
             code = f"namespace part{index} {{\n{re.sub(r'(?m)^#include.*', '', code)}\n}}\n{calls}"
         parts.append(f"// {name}\n{code}")
@@ -122,7 +119,5 @@ def _write_program(folder: Path, sources: list[str], sizes: dict[str, int], thre
         ]
     )
     layout = repr((threads, sizes)).encode() + b"".join(header.read_bytes() for header in headers)
-    build = hashlib.sha256(
-        layout + "".join(re.findall(r"hs::control\(\)\.watch.*", body)).encode()
-    ).hexdigest()
+    build = hashlib.sha256(layout + "".join(re.findall(r"hs::control\(\)\.watch.*", body)).encode()).hexdigest()
     (folder / "program.cpp").write_text(f"#define HS_BUILD 0x{build[:16]}ull\n{body}\n")

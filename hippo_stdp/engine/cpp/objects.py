@@ -19,9 +19,7 @@ class _Runner(CodeRunner):
     """Runs one of our templates in each step, on any number of named blocks of abstract code."""
 
     def __init__(self, group: NeuronGroup, template: str, name: str, when: str, **options: Any) -> None:
-        super().__init__(
-            group, template, clock=group.clock, when=when, name=name, check_units=False, **options
-        )
+        super().__init__(group, template, clock=group.clock, when=when, name=name, check_units=False, **options)
         self.variables = Variables(self)
 
 
@@ -32,9 +30,7 @@ def network_objects(plans: Blueprint, sizes: dict[str, int], clock: Clock) -> li
         _Runner(next(iter(groups.values())), "control", "hs_control", "before_start"),
     ]
     for name, group in groups.items():
-        objects.append(
-            _Runner(group, "cells", f"{name}_cells", "after_thresholds", template_kwds={"component": name})
-        )
+        objects.append(_Runner(group, "cells", f"{name}_cells", "after_thresholds", template_kwds={"component": name}))
     for plan in plans.synapses:
         if plan.rule is None:
             objects.append(_rows(plan, groups[plan.target], "static_rows"))
@@ -71,9 +67,7 @@ def _plastic_rows(plan: SynapsePlan, rule: RuleCode, split: Traces, target: Neur
     inputs = {f"{name}_was" for name in rule.state_names} | {*times.values(), ELAPSED}
     code = {}
     for name, lines in (("on_pre", rule.on_pre), ("on_post", rule.on_post)):
-        code[name] = "".join(f"{n} = {n}_was\n" for n in rule.state_names) + word_substitute(
-            block(lines), times
-        )
+        code[name] = "".join(f"{n} = {n}_was\n" for n in rule.state_names) + word_substitute(block(lines), times)
     for label, side in sides.items():
         factors = {line.target: f"{line.target}_is" for line in side.factors}
         inputs |= set(factors.values())

@@ -90,6 +90,4 @@ def run(job: Job, program: Path, report: Callable[[int], None], *, checkpoints: 
     if process.returncode == -signal.SIGINT:
         raise KeyboardInterrupt
     cause = signal.strsignal(-process.returncode) if process.returncode < 0 else last.strip()
-    raise RunError(
-        f"The simulation was ended from outside ({cause}). Check the machine's free memory and disk space."
-    )
+    raise RunError(f"The simulation was ended from outside ({cause}). Check the machine's free memory and disk space.")
