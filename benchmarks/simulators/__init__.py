@@ -1,0 +1,1 @@
+"""One plastic network, written once for each simulator, and the means to measure it."""
