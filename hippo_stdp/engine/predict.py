@@ -190,9 +190,11 @@ def fits_single_precision(rule: Rule) -> bool:
     """Whether a close pair of spikes moves a weight by far more than 32 bits would round it."""
     if traces(prefixed(rule.code)) is None:
         return False
-    first = np.arange(5) * 0.05
-    w0 = rule.w_max / 2
-    changes = [
-        np.abs(np.diff(run_on_times(rule, first, first + lag, w0, 0.0)[1], prepend=w0)).max() for lag in (0.005, -0.005)
-    ]
-    return all(change == 0 or change > 5e-5 * rule.w_max for change in changes)
+    w0, early, late = rule.w_max / 2, np.array([0.1]), np.array([0.105])
+    # One pair shows each pair term by itself; a burst of pairs shows the terms that one pair leaves at zero.
+    for offsets in (np.zeros(1), np.arange(5) * 0.05):
+        orders = ((early + offsets, late + offsets), (late + offsets, early + offsets))
+        changes = [abs(run_on_times(rule, pre, post, w0, 0.0)[1][-1] - w0) / len(offsets) for pre, post in orders]
+        if any(changes):
+            return all(change == 0 or change > 5e-5 * rule.w_max for change in changes)
+    return True

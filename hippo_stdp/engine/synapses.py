@@ -31,7 +31,8 @@ def synapses(
     """A plain Brian2 `Synapses` that follows the rule. Call its `connect` and set its `w` as usual.
 
     `on_pre` is what a spike does to the target, such as ``"v_post += w*mV"``; it runs before the rule
-    changes `w`. `model` adds equations, and other options go to `Synapses`.
+    changes `w`. `model` adds equations, and other options go to `Synapses`. A name of the rule's that the
+    cells use too gets the prefix ``rule_``.
     """
     strings = strings_of(rule)
     delays = {
@@ -43,10 +44,8 @@ def synapses(
         if delay is not None
     }
     code = strings.code
-    # As variables, the parameters take precedence over any of the same name in the cells.
-    used = "\n".join([*map(str, code.variables), block(code.on_pre + code.on_post)])
-    clashing = {name for name in strings.namespace if name in target.variables and name in used}
-    names = {name: f"rule_{name}" if name in clashing else name for name in strings.namespace}
+    taken = {*source.variables, *target.variables}
+    names = {name: f"rule_{name}" if name in taken else name for name in code.own_names}
     namespace = {names[name]: value for name, value in strings.namespace.items()} | options.pop("namespace", {})
     spike_driven = traces(prefixed(code)) is not None
     return _build(
@@ -77,7 +76,8 @@ def network_synapses(plan: SynapsePlan, source: NeuronGroup, target: NeuronGroup
     add_parameters(built, plan.rule.parameters)
     for name in ("hs_synapse_key", "hs_keys_per_cell"):
         add_constant(built, name, dtype=np.int64)
-    for count, runner in enumerate(filter(None, (built.pre, built.post, built.state_updater))):
+    runners = [runner for runner in (built.pre, built.post, built.state_updater) if runner is not None]
+    for count, runner in enumerate(runners):
         key = f"hs_synapse_key + hs_keys_per_cell*i + {2**10 * count}"
         rewrite(runner, partial(with_counters, key=key, index="j", first=0))
         runner.check_units = False

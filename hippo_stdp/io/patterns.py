@@ -1,6 +1,7 @@
 """Pattern files: one pattern to a row, one cell to a column, as CSV or ``.npy``."""
 
 import csv
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -74,12 +75,8 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
     """The fields of each line that has any, with its line number."""
     lines = [(n, line) for n, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1) if line.strip()]
     lines = [(n, line) for n, line in lines if not line.lstrip().startswith("#")]
-    # The line with most digits 0 is a pattern, not a title. Commas come last, since they also mark decimals.
-    sample = max(
-        (line for _, line in lines),
-        key=lambda line: line.count("0") + line.lower().count("false"),
-        default="",
-    )
+    # The last line is a pattern, not a title. Commas are tried last, since they also mark decimals.
+    sample = lines[-1][1] if lines else ""
     delimiter = next((mark for mark in ";\t|," if mark in sample), " ")
     rows = []
     for n, line in lines:
@@ -94,10 +91,19 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
     return rows
 
 
+def _is_heading(row: list[str]) -> bool:
+    """A title or the cells' names. A pattern with a typo is not one, and must not be passed over."""
+    fields = [field.strip() for field in row if field.strip()]
+    words = sum(
+        _bit(field) is None and not re.fullmatch(r"[-+\d.,eE]+|nan|na", field, re.IGNORECASE) for field in fields
+    )
+    counting = len(fields) > 2 and all(field.isdigit() for field in fields[1:])
+    return len(row) == 1 or 2 * words >= len(fields) or (counting and len(set(fields)) == len(fields))
+
+
 def _read_table(path: Path) -> NDArray[np.int8]:
     rows = _rows(path)
-    # Titles and column names come first. A row that is half 0 and 1 is a pattern, even if it has a typo.
-    first = next((k for k, (_, row) in enumerate(rows) if 2 * sum(_bit(f) is not None for f in row) > len(row)), None)
+    first = next((k for k, (_, row) in enumerate(rows) if not _is_heading(row)), None)
     if first is None:
         raise InputError(f"{path} has no row of 0 and 1. It needs a row for each pattern and a column for each cell.")
     header, rows = rows[first - 1][1] if first else [], rows[first:]

@@ -36,6 +36,11 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     table.to_csv(path, index=False, lineterminator="\n")
 
 
+def _size(file: Path) -> int:
+    # Version control may change a text file's line ends.
+    return len(file.read_bytes().replace(b"\r\n", b"\n")) if file.suffix == ".csv" else file.stat().st_size
+
+
 def write_metadata(folder: Path, metadata: Mapping[str, Any]) -> None:
     """Complete a result folder, listing its files so that a missing or shortened one is noticed."""
     libraries = {name: version(name) for name in ("brian2", "numpy", "pandas", "scipy", "sympy")}
@@ -43,7 +48,7 @@ def write_metadata(folder: Path, metadata: Mapping[str, Any]) -> None:
         "format_version": FORMAT_VERSION,
         **metadata,
         "versions": {"hippo_stdp": __version__, "python": platform.python_version(), **libraries},
-        "files": {file.relative_to(folder).as_posix(): file.stat().st_size for file in sorted(folder.rglob("*.*"))},
+        "files": {file.relative_to(folder).as_posix(): _size(file) for file in sorted(folder.rglob("*.*"))},
     }
     (folder / METADATA).write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
@@ -94,7 +99,11 @@ class Recording:
         names = sorted(file.stem for file in self.folder.glob("*.csv"))
         if name not in names:
             raise InputError(f"This result has no table {name!r}. {suggest(name, names)}")
-        table = pd.read_csv(self.folder / f"{name}.csv", float_precision="round_trip", dtype={"cue": str})
+        file = self.folder / f"{name}.csv"
+        table = pd.read_csv(file, dtype={"cue": str})
+        # pandas' own parser can be out in the last bit, which would move a spike across a trial's edge.
+        floats = table.select_dtypes(float).columns
+        table[floats] = pd.read_csv(file, dtype=object)[floats].astype(float)
         if "cue" in table:
             table["cue"] = pd.Series([list(map(int, cue.split())) for cue in table.cue], dtype=object)
         return table
@@ -124,8 +133,7 @@ class Result(Recording):
             raise InputError(f"{self.folder / METADATA} is damaged. Restore it from a copy, or run again.")
         for name, size in self.metadata["files"].items():
             file = self.folder / name
-            # Version control may change a text file's line ends, and so its size.
-            if not file.is_file() or (file.suffix == ".npy" and file.stat().st_size != size):
+            if not file.is_file() or _size(file) != size:
                 raise InputError(f"{file} is missing or damaged. Restore it from a copy, or run again.")
         self.protocol: str = self.metadata["protocol"]
         self.seed: int = self.metadata["seed"]

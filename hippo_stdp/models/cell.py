@@ -39,8 +39,7 @@ class CellModel(Model):
         from hippo_stdp.models.cells import CELLS
 
         if checked("model", name, choice(("custom", *CELLS))) == "custom":
-            given = checked("parameters", changes.get("parameters", {}), strings.named_values)
-            return Cell(**strings.with_parameters(changes, given))
+            return Cell(**strings.with_parameters(Cell, changes, {}))
         return CELLS[name].updated(changes)
 
 
@@ -86,7 +85,9 @@ class Cell(CellModel):
     def updated(self, changes: Mapping[str, Any]) -> Self:
         if "model" not in changes:
             initial = checked("initial", changes.get("initial", {}), strings.named_values)
-            changes = strings.with_parameters({**changes, "initial": {**self.initial, **initial}}, self.parameters)
+            changes = strings.with_parameters(
+                Cell, {**changes, "initial": {**self.initial, **initial}}, self.parameters
+            )
         return super().updated(changes)
 
     @cached_property

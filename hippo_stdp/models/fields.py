@@ -27,7 +27,7 @@ class Description:
     """Checked, comparable settings that convert to and from what a TOML or JSON file holds."""
 
     def __new__(cls, **values: Any) -> Self:
-        cls._refuse_unknown(values)
+        cls.refuse_unknown(values)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -39,8 +39,8 @@ class Description:
         """Refuse values that are wrong only in combination."""
 
     @classmethod
-    def _refuse_unknown(cls, names: Iterable[str]) -> None:
-        known = [item.name for item in fields(cls)]
+    def refuse_unknown(cls, names: Iterable[str], also: Iterable[str] = ()) -> None:
+        known = [*(item.name for item in fields(cls)), *also]
         for name in names:
             if name not in known:
                 raise SettingError(name, f"is not a setting. {suggest(name, known)}")
@@ -51,7 +51,7 @@ class Description:
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with nested changes applied."""
-        self._refuse_unknown(changes)
+        self.refuse_unknown(changes)
         values = {}
         for name, value in changes.items():
             current = getattr(self, name)

@@ -91,7 +91,7 @@ class Plasticity(Model):
         from hippo_stdp.models.presets import RULES
 
         if checked("model", name, choice(("custom", *RULES))) == "custom":
-            return Rule.from_changes(changes)
+            return Rule(**strings.with_parameters(Rule, changes, {}))
         return RULES[name].updated(changes)
 
 
@@ -125,13 +125,10 @@ class Rule(Plasticity):
     def as_rule(self) -> "Rule":
         return self
 
-    @classmethod
-    def from_changes(cls, changes: Mapping[str, Any]) -> "Rule":
-        given = checked("parameters", changes.get("parameters", {}), strings.named_values)
-        return cls(**strings.with_parameters(changes, given))
-
     def updated(self, changes: Mapping[str, Any]) -> Self:
-        return super().updated(changes if "model" in changes else strings.with_parameters(changes, self.parameters))
+        return super().updated(
+            changes if "model" in changes else strings.with_parameters(Rule, changes, self.parameters)
+        )
 
     @property
     def namespace(self) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from brian2.equations.unitcheck import check_dimensions, check_units_statements
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
 from hippo_stdp.errors import InputError, suggest
-from hippo_stdp.models.fields import checked, scalar
+from hippo_stdp.models.fields import Model, checked, scalar
 
 MAX_CHARACTERS = 5000
 RANDOM_FUNCTIONS = frozenset({"rand", "randn"})
@@ -187,12 +187,14 @@ def named_values(values: Any) -> Table:
     return Table({name: checked(name, value, scalar) for name, value in values.items()})
 
 
-def with_parameters(changes: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
+def with_parameters(kind: type[Model], changes: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Let ``tau`` stand for ``parameters.tau``, and keep the parameters that are not mentioned."""
+    given = checked("parameters", changes.get("parameters", {}), named_values)
+    parameters = {**parameters, **given}
+    kind.refuse_unknown(changes, also=parameters)
     direct = {name: value for name, value in changes.items() if name in parameters}
     others = {name: value for name, value in changes.items() if name not in parameters}
-    given = checked("parameters", others.get("parameters", {}), named_values)
-    return {**others, "parameters": {**parameters, **given, **direct}}
+    return {**others, "parameters": {**parameters, **direct}}
 
 
 @contextmanager

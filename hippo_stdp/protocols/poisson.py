@@ -32,13 +32,14 @@ NEAR_BOUND = 0.1
 
 @description
 class TrainingSettings(Description):
-    duration: Quantity = setting("300 s", number("s", least=0.1))
+    duration: Quantity = setting("200 s", number("s", least=0.1))
 
 
 @description
 class Settings(CA3):
-    rule: Plasticity = section(Plasticity, PairSTDP(a_plus=0.02, a_minus=0.021, pairing="all_to_all"))
-    network: NetworkSettings = section(NetworkSettings, NetworkSettings(w0=0.5, efficacy="1 mV"))
+    # Coincident spikes depress, and at the default time step these amplitudes make up for just that.
+    rule: Plasticity = section(Plasticity, PairSTDP(a_plus=0.02, a_minus=0.0195, pairing="all_to_all"))
+    network: NetworkSettings = section(NetworkSettings, NetworkSettings(w0=0.5, efficacy="0.3 mV"))
     drive: DriveSettings = section(DriveSettings, DriveSettings(background_rate="10 Hz"))
     training: TrainingSettings = section(TrainingSettings)
 

@@ -89,6 +89,8 @@ public:
         const auto& pre_spikes = source.arriving(step);
 #pragma omp parallel for schedule(static)
         for (int b = 0; b < rows.blocks; b++) {
+            // Not at the end of the step, where the sources do not yet know of their own spikes.
+            if (blocks[b].log.size() > log_limit) empty_log(b);
             if (Layout::post_first) log_spikes(b, post_spikes, step);
             for (size_t n = 0; n < pre_spikes.size(); n++) {
                 if (n + 4 < pre_spikes.size()) {
@@ -103,7 +105,6 @@ public:
                 transmit(pre_spikes[n], b, step);
             }
             if (!Layout::post_first) log_spikes(b, post_spikes, step);
-            if (blocks[b].log.size() > log_limit) empty_log(b);
         }
         for (int32_t pre : pre_spikes) {
             State state = source_at(sources[pre], step);
