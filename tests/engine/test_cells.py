@@ -1,0 +1,74 @@
+"""Cells and synaptic transmission against closed forms and an independent integrator."""
+
+import numpy as np
+import pytest
+from scipy.integrate import solve_ivp
+
+import hippo_stdp as hs
+from hippo_stdp.engine.job import Input, Job
+from hippo_stdp.engine.lone_synapses import given_spikes
+from hippo_stdp.engine.runner import Runner
+from hippo_stdp.engine.wiring import write_wiring
+from hippo_stdp.models.cells import CELLS, spike_source
+from hippo_stdp.models.circuit import Circuit, Population, Projection
+
+LEVELS = {"regular_spiking": 10e-3, "bursting": 10e-3, "fast_spiking": 10e-3, "lif": 20e-3, "adex": 1e-9}
+STOP_MS = 150
+
+
+def run(folder, mode, circuit, stop, inputs):
+    names = tuple(group.name for group in circuit.populations)
+    job = Job("job", circuit, write_wiring(circuit, 1, folder / "wiring"), 1, stop, inputs=inputs, record=names)
+    Runner(mode).run([job])
+    return {name: np.concatenate([np.empty((0, 2)), *job.spikes(name)])[:, 0] for name in names}
+
+
+def spike_times(derivative, state, peak, reset):
+    def crossing(_, y):
+        return y[0] - peak
+
+    crossing.terminal = True
+    times = [0]
+    while (
+        solved := solve_ivp(lambda _, y: derivative(*y), (times[-1], STOP_MS), state, events=crossing, rtol=1e-8)
+    ).status:
+        times.append(solved.t[-1])
+        state = reset(solved.y[1, -1])
+    return times[1:]
+
+
+def izhikevich(a, c, d):
+    return spike_times(
+        lambda v, u: (0.04 * v * v + 5 * v + 150 - u, a * (0.2 * v - u)), (-65, -13), 30, lambda u: (c, u + d)
+    )
+
+
+def adex():
+    def derivative(v, w):
+        return (30 * (-70.6 - v + 2 * np.exp(min((v + 50.4) / 2, 20))) - w + 1000) / 281, (4 * (v + 70.6) - w) / 144
+
+    return spike_times(derivative, (-70.6, 0), -40.4, lambda w: (-70.6, w + 80.5))
+
+
+def test_cells_fire_when_their_equations_say(mode, tmp_path):
+    circuit = Circuit(tuple(Population(name, 1, CELLS[name].as_cell()) for name in LEVELS), (), 1e-5)
+    steps = run(tmp_path, mode, circuit, STOP_MS * 100, {name: Input(level) for name, level in LEVELS.items()})
+    rise = 20 * np.log(20 / (20 - 15))
+    expected = {
+        "regular_spiking": izhikevich(0.02, -65, 8),
+        "bursting": izhikevich(0.02, -55, 4),
+        "fast_spiking": izhikevich(0.1, -65, 2),
+        "lif": np.arange(rise, STOP_MS, rise + 2),
+        "adex": adex(),
+    }
+    for name, times in expected.items():
+        assert steps[name][:4] / 100 == pytest.approx(times[:4], rel=0.01), name
+
+
+@pytest.mark.parametrize(("w0", "spikes"), [(1.8, [17]), (1.2, [])])
+def test_a_spike_arrives_after_its_delay_with_its_weight(mode, tmp_path, w0, spikes):
+    # At w_max the jump is 20 mV, and the threshold is 15 mV above rest.
+    rule = hs.PairSTDP(w_max=2).as_rule()
+    cells = (Population("a", 1, spike_source(), delay_steps=(6, 6)), Population("b", 1, hs.LIF().as_cell()))
+    circuit = Circuit(cells, (Projection("link", "a", "b", None, 20e-3, rule, w0),), 5e-4)
+    assert run(tmp_path, mode, circuit, 40, {"a": given_spikes([[10]], 5e-4)})["b"].tolist() == spikes
