@@ -39,9 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--simulators", nargs="+", choices=SIMULATORS, help="run only these")
     parser.add_argument("--threads", type=int, help="threads for the all-threads runs; 1 leaves them out")
-    parser.add_argument(
-        "--repeats", type=int, default=3, help="runs of each, with seeds 1, 2, ... (default: 3)"
-    )
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each, with seeds 1, 2, ... (default: 3)")
     parser.add_argument(
         "--duration-s",
         type=float,
@@ -77,9 +75,7 @@ def run_interleaved(
     """Return the trials, and the last line of output of each configuration that failed."""
     plan = [
         (seed, rule, threads, name)
-        for seed, rule, threads, name in product(
-            range(1, repeats + 1), rules, sorted({1, all_threads}), simulators
-        )
+        for seed, rule, threads, name in product(range(1, repeats + 1), rules, sorted({1, all_threads}), simulators)
         if rule == "nearest" or name not in OPTIONAL
     ]
     trials: dict[str, list[Trial]] = {}
@@ -109,8 +105,7 @@ def main() -> int:
     trials, failed = run_interleaved(network, simulators, rules, arguments.threads, arguments.repeats)
 
     summaries = {
-        rule: summarise(network, [trial for trial in trials if trial.rule == rule], arguments.threads)
-        for rule in rules
+        rule: summarise(network, [trial for trial in trials if trial.rule == rule], arguments.threads) for rule in rules
     }
     report = {
         **{key: summaries[rules[0]][key] for key in (*SPEEDUP_KEYS, "thread_speedup")},

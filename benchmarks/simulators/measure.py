@@ -10,9 +10,7 @@ import psutil
 
 POLL_S = 0.05
 # Whatever these start is left out as well.
-BUILD_TOOLS = frozenset(
-    {"make", "gmake", "nmake", "cmake", "ninja", "cc", "c++", "gcc", "g++", "clang", "clang++"}
-)
+BUILD_TOOLS = frozenset({"make", "gmake", "nmake", "cmake", "ninja", "cc", "c++", "gcc", "g++", "clang", "clang++"})
 
 
 def peak_memory_bytes(command: Sequence[str], log: Path, env: Mapping[str, str] | None = None) -> int:

@@ -37,9 +37,7 @@ def summarise(network: Network, trials: Sequence[Trial], all_threads: int) -> Js
         summary[f"speedup_vs_{peer}_all_threads"] = (
             ratio((peer, all_threads), (OURS, all_threads)) if all_threads > 1 else None
         )
-    summary["thread_speedup"] = {
-        name: ratio((name, 1), (name, threads)) for name, threads in rows if threads > 1
-    }
+    summary["thread_speedup"] = {name: ratio((name, 1), (name, threads)) for name, threads in rows if threads > 1}
     summary["agrees"] = all(row["agreement"]["agrees"] for row in rows.values())
     summary["results"] = list(rows.values())
     return summary

@@ -123,9 +123,7 @@ def _recurrent(network: Network, rule: str, cells: b2.NeuronGroup) -> b2.Synapse
         model = PAIR
         on_pre = f"w = clip(w - a_minus * y, 0, w_max); {at_pre}"
         on_post = f"w = clip(w + a_plus * x, 0, w_max); {at_post}"
-    synapses = b2.Synapses(
-        cells, cells, model, on_pre=f"v_post += excitatory_jump_mv * w; {on_pre}", on_post=on_post
-    )
+    synapses = b2.Synapses(cells, cells, model, on_pre=f"v_post += excitatory_jump_mv * w; {on_pre}", on_post=on_post)
     synapses.post.order = synapses.pre.order - 1  # so that a coincident pair depresses
     synapses.connect(j=f"k for k in sample(N_post, p={network.connectivity}) if k != i")
     synapses.w = network.w0
