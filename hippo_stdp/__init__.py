@@ -18,6 +18,7 @@ _HOMES = {
     "Rule": "models.rule",
     "RunError": "errors",
     "RunawayError": "errors",
+    "SweepResult": "io.sweep_result",
     "drift": "api",
     "load": "api",
     "predict": "engine.predict",

@@ -8,6 +8,7 @@ from hippo_stdp.analysis.theory import pair_drift
 from hippo_stdp.engine.drift import estimate_drift
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.result import Result
+from hippo_stdp.io.sweep_result import SWEEP, SweepResult
 from hippo_stdp.models.fields import checked, number
 from hippo_stdp.models.pair import PairSTDP
 from hippo_stdp.models.rule import Plasticity, strings_of
@@ -37,9 +38,11 @@ def drift(
     return estimate_drift(strings, pre_hz, post_hz, w, dt_s)
 
 
-def load(folder: str | Path) -> Result:
-    """Open a result folder, or an exported project that has been run."""
+def load(folder: str | Path) -> Result | SweepResult:
+    """Open a result folder, a sweep's folder, or an exported project that has been run."""
     path = Path(folder).expanduser().absolute()
+    if (path / SWEEP).exists():
+        return SweepResult.open(path)
     if (path / PLAN).exists() and (path / "Makefile").exists():
         return load_exported(path)
     if (path / PLAN).exists() or (not path.exists() and Path(f"{path}.partial").exists()):

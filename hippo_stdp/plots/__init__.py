@@ -1,37 +1,57 @@
 """Figures from results. Each reads only a bounded sample, so the size of the result does not matter."""
 
 import io
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.plots import autoassoc, poisson, rate_coded
+from hippo_stdp.plots import autoassoc, poisson, rate_coded, sweep
 from hippo_stdp.plots.style import DPI, SIZE, styled
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
+    from hippo_stdp.io.sweep_result import SweepResult
 
 _DRAW = {"autoassoc": autoassoc.draw, "poisson": poisson.draw, "rate_coded": rate_coded.draw}
 _FORMATS = ("pdf", "svg", "png", "eps", "tiff", "jpg")
 
 
-def _draw(result: "Result", figure: Figure) -> Figure:
+def _draw(result: "Result", figure: Figure) -> None:
     if result.protocol not in _DRAW:
         raise InputError(f"This hippo_stdp has no figure for the protocol {result.protocol!r}. Upgrade it.")
     _DRAW[result.protocol](result, figure)
-    return figure
 
 
 def show(result: "Result") -> Figure:
-    from matplotlib import pyplot
-
-    with styled():
-        return _draw(result, pyplot.figure(figsize=SIZE, layout="constrained"))
+    return _show(partial(_draw, result))
 
 
 def save(result: "Result", path: Path) -> None:
+    _save(partial(_draw, result), path)
+
+
+def show_sweep(result: "SweepResult", measure: str) -> Figure:
+    return _show(partial(sweep.draw, result, measure))
+
+
+def save_sweep(result: "SweepResult", measure: str, path: Path) -> None:
+    _save(partial(sweep.draw, result, measure), path)
+
+
+def _show(draw: Callable[[Figure], None]) -> Figure:
+    from matplotlib import pyplot
+
+    with styled():
+        figure = pyplot.figure(figsize=SIZE, layout="constrained")
+        draw(figure)
+    return figure
+
+
+def _save(draw: Callable[[Figure], None], path: Path) -> None:
     kind = path.suffix.lower().lstrip(".")
     if kind not in _FORMATS:
         raise InputError(f"Cannot tell a figure's format from {path}. End its name in one of: .{', .'.join(_FORMATS)}.")
@@ -40,7 +60,9 @@ def save(result: "Result", path: Path) -> None:
         raise InputError(f"{path} {problem}. Give another name.")
     image = io.BytesIO()
     with styled():
-        _draw(result, Figure(figsize=SIZE, layout="constrained")).savefig(image, format=kind, dpi=DPI)
+        figure = Figure(figsize=SIZE, layout="constrained")
+        draw(figure)
+        figure.savefig(image, format=kind, dpi=DPI)
     with path.open("xb") as file:
         try:
             file.write(image.getvalue())

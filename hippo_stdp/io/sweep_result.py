@@ -1,0 +1,227 @@
+"""What a sweep found, and its folder. docs/sweeps.md describes the format."""
+
+import csv
+import json
+import platform
+from collections.abc import Mapping
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hippo_stdp import __version__
+from hippo_stdp.analysis.intervals import CONFIDENCE, Estimate, estimate, paired_difference
+from hippo_stdp.errors import InputError, suggest
+from hippo_stdp.io.folders import new_folder, read_text
+from hippo_stdp.io.journal import write_durably
+from hippo_stdp.io.result import FIGURE
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMAT_VERSION = 1
+SWEEP = "sweep.json"
+COLUMNS = ("seed", "error", "mode", "measure", "n_failed", "difference", *Estimate._fields)
+_MAX_BYTES = 200 * 10**6
+_MAIN_MEASURES = {"autoassoc": "auc", "poisson": "w_mean", "rate_coded": "w_foreground_to_foreground"}
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("brian2", "numpy", "pandas", "scipy", "sympy", "distributed")}
+    return {"hippo_stdp": __version__, "python": platform.python_version(), **libraries}
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(f"{path} is damaged. Restore it from a copy, or run again.")
+
+
+def read_description(path: Path) -> dict[str, Any]:
+    """The JSON of a finished or unfinished sweep."""
+    try:
+        content = json.loads(read_text(path, _MAX_BYTES))
+    except (json.JSONDecodeError, RecursionError):
+        raise damaged(path) from None
+    found = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(found, int):
+        raise damaged(path)
+    if found > FORMAT_VERSION:
+        raise InputError(f"{path} has format {found}, and this hippo_stdp reads up to {FORMAT_VERSION}. Upgrade it.")
+    return content
+
+
+def _as_text(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that stops it."""
+    risky = isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@")) or value.startswith(("\t", "\r")))
+    return f"'{value}" if risky else value
+
+
+def _write_csv(path: Path, table: pd.DataFrame) -> None:
+    # Quoting all text keeps a semicolon or tab inside it from starting a cell.
+    safe = table.map(_as_text).rename(columns=_as_text)
+    write_durably(path, safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC))
+
+
+def _plain_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+class SweepResult:
+    """`table` has each condition's means with confidence intervals, and `points` has every run."""
+
+    def __init__(self, metadata: dict[str, Any], patterns: Mapping[str, NDArray[np.bool_]]) -> None:
+        self.metadata, self._patterns = metadata, patterns
+        self.protocol: str = metadata["protocol"]
+        self.seeds: list[int] = metadata["seeds"]
+        self.axes: dict[str, list[Any]] = metadata["axes"]
+        self.conditions: list[dict[str, Any]] = [each["labels"] for each in metadata["conditions"]]
+        self.settings: list[dict[str, Any]] = [each["settings"] for each in metadata["conditions"]]
+        self._records = sorted(metadata["points"], key=lambda each: (each["condition"], self.seeds.index(each["seed"])))
+        found = (
+            name for each in self._records for name, value in each["summary"].items() if not isinstance(value, str)
+        )
+        self.measures: list[str] = list(dict.fromkeys(found))
+        shape = len(self.conditions), len(self.seeds)
+        self._values = {
+            name: np.array([each["summary"].get(name) for each in self._records], dtype=float).reshape(shape)
+            for name in self.measures
+        }
+        self._failed = np.array([bool(each["error"]) for each in self._records]).reshape(shape).sum(axis=1)
+
+    @classmethod
+    def open(cls, folder: Path) -> "SweepResult":
+        metadata = read_description(folder / SWEEP)
+        try:
+            names = {Path(each["patterns"]).name for each in metadata["conditions"] if each["patterns"]}
+            return cls(metadata, {name: np.load(folder / name) for name in names})
+        except OSError as error:
+            raise InputError(f"{error.filename} is missing. Restore it from a copy, or run again.") from None
+        except (KeyError, TypeError, ValueError, AttributeError, EOFError):
+            raise damaged(folder) from None
+
+    @property
+    def n_failed(self) -> int:
+        return int(self._failed.sum())
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """One row for each condition and seed: the axes, ``seed``, the run's summary, ``mode`` and ``error``."""
+        rows = [self.conditions[each["condition"]] | {"seed": each["seed"]} | each["summary"] for each in self._records]
+        return pd.DataFrame(rows).assign(**{name: [each[name] for each in self._records] for name in ("mode", "error")})
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """One row for each condition and measure: the mean of `n` seeds, its 95% interval, and `n_failed`."""
+        # Even if every point failed, each condition has a row that says so.
+        values = self._values or {self.choose_measure(): np.empty((len(self.conditions), 0))}
+        return pd.DataFrame(
+            {**labels, "measure": name, **estimate(values[name][index])._asdict(), "n_failed": self._failed[index]}
+            for index, labels in enumerate(self.conditions)
+            for name in values
+        )
+
+    def differences(self, reference: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Each other condition minus `reference`, paired by seed, with the 95% interval of that difference.
+
+        `reference` gives axes' values as the tables show them; an axis that it leaves out takes its first value.
+        """
+        labels = dict(self.conditions[0])
+        for name, value in (reference or {}).items():
+            if name not in self.axes:
+                raise InputError(f"This sweep has no axis {name!r}. {suggest(name, self.axes)}")
+            if value not in self.axes[name]:
+                raise InputError(f"{name} was never {value!r}. Choose from: {', '.join(map(repr, self.axes[name]))}.")
+            labels[name] = value
+        base = self.conditions.index(labels)
+        rows = [
+            (*other.values(), name, *paired_difference(values[index], values[base]))
+            for index, other in enumerate(self.conditions)
+            for name, values in self._values.items()
+            if index != base
+        ]
+        return pd.DataFrame(rows, columns=[*self.axes, "measure", "difference", *Estimate._fields[1:]])
+
+    def choose_measure(self, name: str | None = None) -> str:
+        """`name` if this sweep measured it, or else the protocol's main measure."""
+        if name is None:
+            main = _MAIN_MEASURES.get(self.protocol, "")
+            return main if main in self.measures or not self.measures else self.measures[0]
+        if name not in self.measures:
+            hint = suggest(name, self.measures) if self.measures else "Every point failed."
+            raise InputError(f"This sweep has no measure {name!r}. {hint}")
+        return name
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The tables as plain data, the same as ``--json`` prints."""
+        return {
+            "protocol": self.protocol,
+            "seeds": self.seeds,
+            "axes": self.axes,
+            "confidence": CONFIDENCE,
+            "n_points": len(self._records),
+            "n_failed": self.n_failed,
+            "table": _plain_rows(self.table),
+            "differences": _plain_rows(self.differences()),
+            "points": _plain_rows(self.points),
+        }
+
+    def plot(self, measure: str | None = None) -> "Figure":
+        """Draw a measure against the grid in a new pyplot window or notebook output."""
+        from hippo_stdp import plots
+
+        return plots.show_sweep(self, self.choose_measure(measure))
+
+    def save_figure(self, path: str | Path, measure: str | None = None) -> None:
+        """Write the figure to a new file, in the format of its extension."""
+        from hippo_stdp import plots
+
+        plots.save_sweep(self, self.choose_measure(measure), Path(path))
+
+    def save(self, folder: str | Path) -> None:
+        """Write the sweep, with its tables and figure, to a new or empty folder."""
+        with new_folder(folder) as new:
+            for name, patterns in self._patterns.items():
+                np.save(new / name, patterns)
+            for name, table in (("points", self.points), ("table", self.table), ("differences", self.differences())):
+                _write_csv(new / f"{name}.csv", table)
+            self.save_figure(new / FIGURE)
+            write_durably(new / SWEEP, json.dumps(self.metadata, indent=1, allow_nan=False) + "\n")
+
+    def __repr__(self) -> str:
+        measure = self.choose_measure()
+        rows = self.table[self.table.measure == measure]
+        shown = rows[[*self.axes]].map(str)
+        shown[f"{measure} [95% CI]"] = [_interval(row) for row in rows[["mean", "ci_low", "ci_high"]].to_numpy()]
+        changes = self.differences()
+        changes = changes.loc[changes.measure == measure, ["difference", "ci_low", "ci_high"]].to_numpy()
+        if len(changes):
+            shown["minus the first, paired"] = ["", *(_interval(row, sign="+") for row in changes)]
+        shown = shown.assign(n=rows.n, n_failed=rows.n_failed)
+        lines = [
+            f"Sweep of {self.protocol}: {_counted(self.conditions, 'condition')} x {_counted(self.seeds, 'seed')}",
+            "",
+            shown.to_string(index=False),
+        ]
+        if self.n_failed:
+            first = next(each["error"] for each in self._records if each["error"])
+            lines += [
+                "",
+                f"{self.n_failed} of {len(self._records)} points failed, and are in no mean. The first:",
+                first,
+            ]
+        return "\n".join(lines)
+
+
+def _counted(items: list[Any], word: str) -> str:
+    return f"{len(items)} {word}{'s' * (len(items) != 1)}"
+
+
+def _interval(row: NDArray[np.float64], sign: str = "") -> str:
+    mean, low, high = row
+    if np.isnan(mean):
+        return "-"
+    return f"{mean:{sign}#.3g}" + ("" if np.isnan(low) else f" [{low:{sign}#.3g}, {high:{sign}#.3g}]")

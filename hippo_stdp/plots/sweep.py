@@ -1,0 +1,108 @@
+"""A sweep's measure against its grid: one axis along x, the next in colour, and the rest as panels."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import seaborn
+from brian2 import have_same_dimensions
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hippo_stdp.errors import InputError
+from hippo_stdp.models.units import UNITS, parse_quantity
+from hippo_stdp.plots.style import GREY
+
+if TYPE_CHECKING:
+    from hippo_stdp.io.sweep_result import SweepResult
+
+MAX_PANELS = 12
+_MAX_LABEL = 40
+_MAX_NAMES = 30
+_CONTROLS = {"auc": {"auc_untrained": "x", "auc_shuffled": "+"}}
+
+
+def _literal(value: Any) -> str:
+    """A user's text, short enough to fit and never read as mathtext."""
+    text = " ".join(str(value).split())
+    return (text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 3] + "...").replace("$", r"\$")
+
+
+def _numbers(values: list[Any]) -> tuple[list[float], str] | None:
+    """An axis as numbers in one unit, or None if it is a list of names."""
+    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
+        return values, ""
+    unit = str(values[0]).partition(" ")[2]
+    try:
+        quantities = [parse_quantity(str(value)) for value in values]
+    except InputError:
+        return None
+    if unit in UNITS and all(have_same_dimensions(each, UNITS[unit]) for each in quantities):
+        return [float(each / UNITS[unit]) for each in quantities], unit
+    return None
+
+
+def draw(result: "SweepResult", measure: str, figure: Figure) -> None:
+    # The longest numerical axis makes the most telling curve.
+    names = sorted(result.axes, key=lambda name: (_numbers(result.axes[name]) is None, -len(result.axes[name])))
+    names.sort(key=lambda name: len(result.axes[name]) == 1)
+    across, colour, rest = names[0], names[1:2], names[2:]
+    table = result.table
+    groups = list(table.groupby(rest, sort=False, dropna=False)) if rest else [((), table)]
+    title = f"{result.protocol}: mean and 95% confidence interval over {len(result.seeds)} seeds"
+    if len(groups) > MAX_PANELS:
+        title += f" (the first {MAX_PANELS} of {len(groups)} panels)"
+    groups = groups[:MAX_PANELS]
+    columns = min(3, len(groups))
+    rows = math.ceil(len(groups) / columns)
+    figure.set_size_inches(4 + 3.2 * columns, 1.2 + 3 * rows)
+    figure.suptitle(title, fontweight="bold")
+    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
+    for axes, (values, part) in zip(panels, groups, strict=False):
+        _panel(axes, part, measure, across, result.axes[across], colour)
+        axes.set_title("\n".join(f"{_literal(n)} = {_literal(v)}" for n, v in zip(rest, values, strict=True)))
+    for axes in panels[len(groups) :]:
+        axes.remove()
+    for axes in panels[::columns]:
+        axes.set_ylabel(measure)
+    handles, labels = panels[0].get_legend_handles_labels()
+    if handles:
+        figure.legend(handles[:_MAX_NAMES], labels[:_MAX_NAMES], loc="outside right center")
+
+
+def _panel(axes: Axes, table: pd.DataFrame, measure: str, across: str, values: list[Any], colour: list[str]) -> None:
+    numbers = _numbers(values)
+    places = np.array(numbers[0] if numbers else range(len(values)), dtype=float)
+    order = np.argsort(places)
+    series: list[Any] = list(table.groupby(colour, sort=False, dropna=False)) if colour else [((), table)]
+    palette = seaborn.color_palette("colorblind" if len(series) <= 6 else "viridis", len(series))
+    for index, (key, part) in enumerate(series):
+        x = places[order] + (0 if numbers else 0.5 * ((index + 0.5) / len(series) - 0.5))
+        rows = part[part.measure == measure].iloc[order]
+        # The leading space keeps matplotlib from hiding a label that starts with an underscore.
+        label = f" {_literal(colour[0])} = {_literal(key[0])}" if colour else None
+        margin = (rows.ci_high - rows["mean"]).fillna(0)
+        axes.errorbar(
+            x, rows["mean"], margin, fmt="o-" if numbers else "o", color=palette[index], capsize=2, label=label
+        )
+        for control, marker in _CONTROLS.get(measure, {}).items():
+            if len(means := part.loc[part.measure == control, "mean"]):
+                axes.plot(x, means.iloc[order], marker, color=GREY, label=None if index else f" {control}")
+        for place, failed in zip(x, rows.n_failed, strict=True):
+            if failed:
+                where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "rotation": 90, "size": "small"}
+                axes.text(place, 0.02 + 0.2 * (index % 5), f"\n{failed} failed", color=palette[index], **where)
+    # Conditions in which every seed failed have no mean, and still need their place.
+    axes.update_datalim([(places.min(), 0), (places.max(), 0)], updatey=False)
+    if numbers:
+        if places.min() > 0 and places.max() >= 50 * places.min():
+            axes.set_xscale("log")
+        axes.autoscale_view()
+    else:
+        every = math.ceil(len(values) / _MAX_NAMES)
+        ticks = [_literal(value) for value in values[::every]]
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, ticks)) > 30 else {}
+        axes.set_xticks(places[::every], ticks, **slant)
+        axes.set_xlim(-0.5, len(values) - 0.5)
+    axes.set_xlabel(_literal(across) + (f" ({numbers[1]})" if numbers and numbers[1] else ""))
