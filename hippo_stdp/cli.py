@@ -10,10 +10,34 @@ from contextlib import suppress
 from typing import Any
 
 from hippo_stdp import __version__
-from hippo_stdp.errors import HippoError, InputError
+from hippo_stdp.errors import HippoError, InputError, RunError
 from hippo_stdp.protocols import PROTOCOLS
 
 log = logging.getLogger("hippo_stdp")
+
+
+def _add_common_flags(command: argparse.ArgumentParser, name: str) -> None:
+    command.add_argument(
+        "--mode",
+        default="auto",
+        metavar="M",
+        help="cpp, numpy, or auto (default): cpp where there is a compiler",
+    )
+    command.add_argument(
+        "--out", metavar="DIR", help=f"a new or empty folder (default: the next free results/{name}-001)"
+    )
+    command.add_argument("--json", action="store_true", help="print the summary as one JSON object")
+    command.add_argument("--model", metavar="FILE", help="a TOML file of cells, rule and circuit")
+    command.add_argument("--patterns", metavar="FILE", help="your own patterns: CSV of 0/1 rows, or .npy")
+    command.add_argument(
+        "--set",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change a setting, as in rule.tau_plus='25 ms'; 'hippo-stdp list PROTOCOL' shows them all",
+    )
+    command.add_argument("--resume", action="store_true", help="finish this same command's interrupted run")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -31,25 +55,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help=f"an experiment file, a result folder to run again, or one of: {', '.join(PROTOCOLS)}",
     )
-    run.add_argument(
-        "--mode",
-        default="auto",
-        metavar="M",
-        help="cpp, numpy, or auto (default): cpp where there is a compiler",
-    )
+    _add_common_flags(run, "NAME")
     run.add_argument("--seed", type=int, metavar="N", help="decides wiring, patterns and input (default 1)")
-    run.add_argument("--out", metavar="DIR", help="a new or empty folder (default: the next free results/NAME-001)")
-    run.add_argument("--json", action="store_true", help="print the summary as one JSON object")
-    run.add_argument("--model", metavar="FILE", help="a TOML file of cells, rule and circuit")
-    run.add_argument("--patterns", metavar="FILE", help="your own patterns: CSV of 0/1 rows, or .npy")
-    run.add_argument(
-        "--set",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="NAME=VALUE",
-        help="change a setting, as in rule.tau_plus='25 ms'; 'hippo-stdp list PROTOCOL' shows them all",
-    )
     run.add_argument(
         "--threads",
         type=int,
@@ -57,7 +64,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         help="for large networks in cpp mode; the result is the same",
     )
-    run.add_argument("--resume", action="store_true", help="finish this same command's interrupted run")
     run.add_argument(
         "--from", dest="start_from", metavar="DIR", help="probe or train further the network of this result"
     )
@@ -65,13 +71,23 @@ def _parser() -> argparse.ArgumentParser:
         "--export", metavar="DIR", help="write a C++ project to build and run elsewhere, instead of running"
     )
 
+    sweep = commands.add_parser("sweep", help="run a protocol over a grid of settings and seeds")
+    sweep.set_defaults(command=_sweep)
+    sweep.add_argument("target", metavar="FILE", help="a TOML file with a protocol, seeds and a [grid]")
+    _add_common_flags(sweep, "sweep")
+    sweep.add_argument(
+        "--workers", type=int, metavar="N", help="local processes (default: one per core, as memory allows)"
+    )
+    sweep.add_argument("--scheduler", metavar="ADDRESS", help="join this Dask scheduler instead, as in tcp://HOST:8786")
+
     listing = commands.add_parser("list", help="show the protocols, rules and cells, or one protocol's settings")
     listing.set_defaults(command=_list)
     listing.add_argument("protocol", nargs="?", metavar="PROTOCOL")
 
     plot = commands.add_parser("plot", help="draw a result's figure")
     plot.set_defaults(command=_plot)
-    plot.add_argument("folder", metavar="DIR", help="a result folder")
+    plot.add_argument("folder", metavar="DIR", help="the folder of a run or a sweep")
+    plot.add_argument("--measure", metavar="NAME", help="what to draw of a sweep, such as target_rate_hz")
     plot.add_argument("--out", metavar="FILE", help="a new .pdf, .svg or .png file (default: the next free DIR.pdf)")
     return parser
 
@@ -113,7 +129,8 @@ def _report(result: Any) -> str:
         return repr(result)
     summary = result.summary
     lines = [
-        f"Recall of {len(result.patterns)} patterns in {len(result.trials)} trials (seed {result.seed}, {summary['mode']} mode)",
+        f"Recall of {len(result.patterns)} patterns in {len(result.trials)} trials "
+        f"(seed {result.seed}, {summary['mode']} mode)",
         "",
         f"{'network':12}{'auc':>7}{'targets':>12}{'others':>12}",
     ]
@@ -123,6 +140,33 @@ def _report(result: Any) -> str:
     rates_hz = {kind: summary[f"{kind}_rate_hz"] for kind in ("foreground", "background", "inhibitory")}
     achieved = ", ".join(f"{kind} {rate:.3g} Hz" for kind, rate in rates_hz.items() if rate is not None)
     return "\n".join([*lines, "", "An auc of 0.5 is chance, and 1 is perfect.", f"Achieved rates: {achieved}."])
+
+
+def _sweep(arguments: argparse.Namespace) -> None:
+    from hippo_stdp.io.settings import parse_assignments
+    from hippo_stdp.protocols.launch import default_folder
+    from hippo_stdp.protocols.sweep import Venue, run_sweep
+    from hippo_stdp.protocols.sweep_plan import plan_sweep
+
+    venue = Venue.choose(arguments.mode, arguments.workers, arguments.scheduler, progress=True)
+    changes = parse_assignments(arguments.set)
+    plan = plan_sweep(
+        arguments.target,
+        venue.runner,
+        model=arguments.model,
+        changes=changes,
+        patterns=arguments.patterns,
+        pinned=changes,
+    )
+    with default_folder("sweep", arguments.out, arguments.resume) as out:
+        result = run_sweep(plan, venue, out, arguments.resume)
+    if arguments.json:
+        print(json.dumps(result.summary))
+        log.info("Saved in %s", out)
+    else:
+        print(f"{result!r}\n\nSaved in {out}, with table.csv, points.csv and figure.png")
+    if result.n_failed == len(result.points):
+        raise RunError(f"Every point failed. The errors are in {out / 'points.csv'}.")
 
 
 def _list(arguments: argparse.Namespace) -> None:
@@ -151,10 +195,16 @@ def _list(arguments: argparse.Namespace) -> None:
 def _plot(arguments: argparse.Namespace) -> None:
     from hippo_stdp.api import load
     from hippo_stdp.io.folders import unused_file
+    from hippo_stdp.io.sweep_result import SweepResult
 
     result = load(arguments.folder)
     out = arguments.out or unused_file(arguments.folder, ".pdf")
-    result.save_figure(out)
+    if isinstance(result, SweepResult):
+        result.save_figure(out, arguments.measure)
+    elif arguments.measure:
+        raise InputError(f"--measure is for sweeps, and {arguments.folder} is a single run. Leave it out.")
+    else:
+        result.save_figure(out)
     print(f"Saved {out}")
 
 

@@ -1,0 +1,175 @@
+"""Run a protocol at every point of a grid, with the same seeds in each condition. See docs/sweeps.md."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from hippo_stdp.engine.runner import MODES, Runner
+from hippo_stdp.errors import InputError
+from hippo_stdp.io import journal
+from hippo_stdp.io.folders import free_folder, writing
+from hippo_stdp.io.sweep_result import SWEEP, SweepResult, damaged, read_description, versions
+from hippo_stdp.models.fields import checked, choice, integer, optional
+from hippo_stdp.models.rule import Plasticity
+from hippo_stdp.protocols.launch import _PARTIAL, _claimed
+from hippo_stdp.protocols.sweep_cluster import check_scheduler, count_workers, joined, local
+from hippo_stdp.protocols.sweep_dispatch import outcomes
+from hippo_stdp.protocols.sweep_plan import SweepPlan, first_difference, plan_sweep
+from hippo_stdp.protocols.workspace import PLAN
+
+log = logging.getLogger(__name__)
+JOURNAL = "journal.jsonl"
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Venue:
+    """Where and how a sweep's points run. None of it changes their results."""
+
+    mode: str
+    workers: int | None
+    scheduler: Any
+    progress: bool
+
+    @classmethod
+    def choose(cls, mode: str, workers: int | None, scheduler: Any, progress: bool) -> "Venue":
+        if scheduler is None:
+            workers = checked("workers", workers, optional(integer(1, 1024)))
+            return cls(Runner.choose(mode).mode, workers, None, progress)
+        if workers is not None:
+            raise InputError("workers sizes a local cluster, and a scheduler has its own. Give one or the other.")
+        scheduler = checked("scheduler", scheduler, check_scheduler)
+        # Each worker settles "auto" for itself: this machine needs no compiler.
+        return cls(checked("mode", mode, choice(MODES)), None, scheduler, progress)
+
+    @property
+    def runner(self) -> Runner | None:
+        """What runs the points, if they run on this machine."""
+        return Runner(self.mode) if self.scheduler is None else None
+
+
+def sweep(
+    protocol: str | Path = "autoassoc",
+    grid: Mapping[str, Any] | None = None,
+    seeds: int | Sequence[int] | None = None,
+    mode: str = "auto",
+    *,
+    rule: Plasticity | None = None,
+    settings: Mapping[str, Any] | None = None,
+    model: str | Path | None = None,
+    patterns: Any = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+) -> SweepResult:
+    """Run `protocol`, which is a name or a sweep file, for every combination in `grid` and every seed.
+
+    `grid` maps the names of ``--set`` to lists of values (``{"rule.tau_plus": [10, 20]*ms}``), and `seeds`
+    is a list or a count. `rule`, `settings`, `model` and `patterns` are as in a protocol's ``run()``. The points
+    run on `workers` local processes, or on `scheduler`: a Dask address, cluster or client. With `out`, each
+    point is kept as it finishes and `resume` can finish an interrupted sweep.
+    """
+    venue = Venue.choose(mode, workers, scheduler, progress)
+    plan = plan_sweep(
+        protocol, venue.runner, grid=grid, seeds=seeds, model=model, rule=rule, changes=settings, patterns=patterns
+    )
+    return run_sweep(plan, venue, out, resume)
+
+
+def run_sweep(plan: SweepPlan, venue: Venue, out: str | Path | None = None, resume: bool = False) -> SweepResult:
+    if out is None:
+        if resume:
+            raise InputError("resume needs out, the folder that the interrupted sweep was given.")
+        return _complete(plan, venue, [], lambda record: None)
+    if resume and (finished := Path(out).expanduser() / SWEEP).exists():
+        _require_same(finished, plan)
+        log.info("%s is already complete.", out)
+        return SweepResult.open(finished.parent)
+    path = free_folder(out)
+    work = path.with_name(path.name + _PARTIAL)
+
+    def keep(record: Record) -> None:
+        # The plan marks the folder as worth resuming, so it comes with the first point, and whole.
+        if not (work / PLAN).exists():
+            journal.write_durably(
+                work / "plan.new", json.dumps(plan.to_dict() | {"protocol": "sweep", "of": plan.protocol})
+            )
+            (work / "plan.new").replace(work / PLAN)
+        journal.append(work / JOURNAL, record)
+
+    with writing(path), _claimed(work, resume):
+        done = []
+        if (work / PLAN).exists():
+            if not (work / JOURNAL).exists():
+                raise InputError(f"{work} is an unfinished run, not a sweep. Name another folder.")
+            _require_same(work / PLAN, plan)
+            done = journal.read(work / JOURNAL)
+        else:
+            journal.write_durably(work / JOURNAL, "")
+        result = _complete(plan, venue, done, keep)
+        result.save(path)
+    return result
+
+
+def _require_same(file: Path, plan: SweepPlan) -> None:
+    stored = read_description(file)
+    try:
+        difference = first_difference(stored | {"protocol": stored.get("of", stored["protocol"])}, plan)
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise damaged(file) from None
+    if difference:
+        raise InputError(
+            f"{file.parent} was started with {difference}. Resume with the same options, or name a new folder."
+        )
+
+
+def _complete(plan: SweepPlan, venue: Venue, done: Sequence[Record], keep: Callable[[Record], None]) -> SweepResult:
+    """Run the points that are not among those `done`, passing each to `keep` as it finishes."""
+    points = [(index, seed) for index in range(len(plan.conditions)) for seed in plan.seeds]
+    records = {(each.get("condition"), each.get("seed")): each for each in done}
+    waiting = [point for point in points if point not in records]
+    if done:
+        log.info("Resuming: %d of %d points are already done.", len(points) - len(waiting), len(points))
+    if waiting:
+        is_local = venue.scheduler is None
+        workers = count_workers(venue.workers, len(waiting), plan.point_bytes) if is_local else 0
+        with local(workers) if is_local else joined(venue.scheduler) as cluster:
+            if is_local:
+                log.info("Running %d points on %d local worker%s.", len(waiting), workers, "s" * (workers > 1))
+            elif not cluster.client.nthreads():
+                log.warning("The scheduler has no workers yet. Waiting for them to join.")
+            with (
+                _bar(len(points), len(points) - len(waiting), venue.progress) as bar,
+                closing(outcomes(cluster, plan, waiting, venue.mode)) as finished,
+            ):
+                failed = sum(bool(each["error"]) for each in done)
+                for record in finished:
+                    keep(record)
+                    records[record["condition"], record["seed"]] = record
+                    failed += bool(record["error"])
+                    bar.set_postfix_str(f"{failed} failed" if failed else "", refresh=False)
+                    bar.update()
+    metadata = plan.to_dict() | {"versions": versions(), "points": [records[point] for point in points]}
+    return SweepResult(metadata, plan.patterns)
+
+
+def _bar(total: int, done: int, shown: bool) -> Any:
+    return tqdm(
+        total=total,
+        initial=done,
+        bar_format="Sweeping {n}/{total}|{bar:30}| {elapsed} gone, {remaining} left{postfix}",
+        disable=not shown,
+        # A log file keeps every redraw.
+        mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 5,
+        miniters=1,
+        smoothing=0.05,
+    )

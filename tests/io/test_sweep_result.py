@@ -1,0 +1,98 @@
+import csv
+import itertools
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from scipy import stats
+
+import hippo_stdp as hs
+from hippo_stdp.cli import main
+
+SEEDS = [7, 3, 5]
+AUC = [[0.5, 0.7, 0.9], [0.61, 0.8, 1.0], [0.4, None, 0.6]]
+
+
+def made(axes, auc):
+    """A sweep with these values by condition and seed; None is a failed point."""
+    labels = [dict(zip(axes, each, strict=True)) for each in itertools.product(*axes.values())]
+    points = [
+        {"condition": index, "seed": seed, "mode": "cpp"}
+        | (
+            {"summary": {}, "error": "RunawayError: fast"}
+            if value is None
+            else {"summary": {"auc": value}, "error": None}
+        )
+        for index, row in enumerate(auc)
+        for seed, value in zip(SEEDS, row, strict=True)
+    ]
+    conditions = [{"labels": each, "settings": {}, "patterns": None} for each in labels]
+    metadata = {"format_version": 1, "protocol": "autoassoc", "seeds": SEEDS, "axes": axes, "conditions": conditions}
+    return hs.SweepResult(metadata | {"points": points[::-1]}, {})
+
+
+@pytest.fixture
+def result():
+    yield made({"rule.tau_plus": ["1 s", "10 ms", "20 ms"]}, AUC)
+    pyplot.close("all")
+
+
+def test_the_table_has_t_intervals_and_counts_failures(result):
+    assert result.table[["n", "n_failed"]].to_numpy().tolist() == [[3, 0], [3, 0], [2, 1]]
+    for row, values in zip(result.table.itertuples(), AUC, strict=True):
+        expected = stats.ttest_1samp([each for each in values if each], 0).confidence_interval()
+        assert (row.ci_low, row.ci_high) == pytest.approx(tuple(expected))
+    assert "1 of 9 points failed" in repr(result)
+
+
+def test_differences_are_paired_by_seed(result):
+    row = result.differences({"rule.tau_plus": "10 ms"}).iloc[0]
+    assert (row.ci_low, row.ci_high) == pytest.approx(tuple(stats.ttest_rel(AUC[0], AUC[1]).confidence_interval()))
+    with pytest.raises(hs.InputError, match="was never '5 ms'"):
+        result.differences({"rule.tau_plus": "5 ms"})
+
+
+def test_a_saved_sweep_loads_and_plots_and_is_not_overwritten(result, tmp_path, capsys):
+    result.save(tmp_path / "s")
+    assert json.dumps(hs.load(tmp_path / "s").summary, allow_nan=False) == json.dumps(result.summary)
+    assert pd.read_csv(tmp_path / "s/table.csv")["mean"].tolist() == pytest.approx([0.7, 2.41 / 3, 0.5])
+    with pytest.raises(hs.InputError, match="never overwritten"):
+        result.save(tmp_path / "s")
+    assert main(["plot", str(tmp_path / "s")]) == 0
+    assert (tmp_path / "s.pdf").read_bytes().startswith(b"%PDF")
+    assert main(["plot", str(tmp_path / "s"), "--measure", "aux"]) == 2
+    assert "Did you mean auc?" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("{", "damaged"), ('{"format_version": 1}', "damaged"), ('{"format_version": 2}', "Upgrade")],
+)
+def test_an_unreadable_sweep_is_refused(tmp_path, content, message):
+    (tmp_path / "sweep.json").write_text(content)
+    with pytest.raises(hs.InputError, match=message):
+        hs.load(tmp_path)
+
+
+def test_labels_are_neither_formulas_nor_mathtext(tmp_path):
+    labels = ["=1+1", "@a;=2", r"$\nonsense{$"]
+    made({"+$\\x{$": labels, "b": [-1.5]}, AUC).save(tmp_path / "s")
+    with open(tmp_path / "s/table.csv") as file:
+        rows = list(csv.reader(file))
+    assert [row[0] for row in rows] == ["'+$\\x{$", "'=1+1", "'@a;=2", labels[2]]
+    assert rows[1][1] == "-1.5"
+    assert hs.load(tmp_path / "s").table.iloc[:, 0].tolist() == labels
+
+
+def test_quantities_are_plotted_in_order_in_one_unit(result):
+    axes = result.plot().axes[0]
+    assert axes.get_xlabel() == "rule.tau_plus (s)"
+    assert axes.lines[0].get_xydata() == pytest.approx(np.array([[0.01, 2.41 / 3], [0.02, 0.5], [1, 0.7]]))
+    assert [text.get_text().strip() for text in axes.texts] == ["1 failed"]
+
+
+def test_a_sweep_in_which_everything_failed_still_says_so(tmp_path):
+    made({"a": [1, 2], "b": ["x", "y"], "c": [True, False]}, [[None] * 3] * 8).save(tmp_path / "s")
+    assert hs.load(tmp_path / "s").table.n_failed.tolist() == [3] * 8
