@@ -55,7 +55,7 @@ def run(network: Network, rule: str, threads: int, seed: int, folder: Path) -> M
     os.environ["HIPPO_STDP_CACHE"] = str(folder / "cache")
     started = time.perf_counter()
     model = circuit(network, rule)
-    cache.program(blueprint(model), threads)
+    cache.program(blueprint(model))
     built = time.perf_counter()
     wiring = write_wiring(model, seed, folder / "wiring")
     wired = time.perf_counter()

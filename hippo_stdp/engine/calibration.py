@@ -8,7 +8,6 @@ The test network has the real one's structure, so it needs no compile of its own
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +26,7 @@ _SETTLE_S = 0.25
 # Each pass narrows the ladder. Inhibitory cells fire fast enough to need less time.
 _PASSES_S = {EXCITATORY: (0.5, 1.0, 2.0, 6.0), INHIBITORY: (0.25, 0.25, 0.5, 1.0)}
 _MARGIN = 1.4
+_found: dict[object, dict[str, float]] = {}
 
 
 def calibrate(
@@ -55,16 +55,18 @@ def calibrate(
         for group in circuit.populations
     )
     test = Circuit(populations, tuple(projections), circuit.dt_s)
-    return dict(_levels(test, tuple(rates_hz.items()), inhibitory_hz, runner))
+    # The test network has no plastic synapses, so one calibration serves every rule.
+    ruleless = tuple(replace(each, rule=None, single=False) for each in projections)
+    key = (populations, ruleless, circuit.dt_s, tuple(rates_hz.items()), inhibitory_hz, runner.mode)
+    if key not in _found:
+        _found[key] = _levels(test, dict(rates_hz), inhibitory_hz, runner)
+    return dict(_found[key])
 
 
-@lru_cache(maxsize=64)
-def _levels(
-    test: Circuit, rates_hz: tuple[tuple[str, float], ...], inhibitory_hz: float, runner: Runner
-) -> dict[str, float]:
+def _levels(test: Circuit, rates_hz: dict[str, float], inhibitory_hz: float, runner: Runner) -> dict[str, float]:
     alone = replace(test, projections=tuple(replace(each, connectivity=0.0) for each in test.projections))
     levels = _search(alone, INHIBITORY, {INHIBITORY: inhibitory_hz}, {}, runner)
-    return levels | _search(test, EXCITATORY, dict(rates_hz), {INHIBITORY: Input(levels[INHIBITORY])}, runner)
+    return levels | _search(test, EXCITATORY, rates_hz, {INHIBITORY: Input(levels[INHIBITORY])}, runner)
 
 
 def _search(

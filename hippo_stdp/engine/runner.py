@@ -42,7 +42,7 @@ class Runner:
     def run(self, jobs: Sequence[Job], *, checkpoints: bool = False, label: str | None = "Simulating") -> None:
         """Run, in order, the jobs that have not finished. Without a `label` there is no progress bar."""
         waiting = [job for job in jobs if not job.finished]
-        programs = [cache.program(blueprint(job.circuit), self.threads) for job in waiting if self.mode == "cpp"]
+        programs = [cache.program(blueprint(job.circuit)) for job in waiting if self.mode == "cpp"]
         with tqdm(
             total=sum(job.stop - job.start for job in waiting),
             desc=label,
@@ -60,7 +60,7 @@ class Runner:
                     bar.update(offset + step - bar.n)
 
                 if self.mode == "cpp":
-                    process.run(job, programs[index], report, checkpoints=checkpoints)
+                    process.run(job, programs[index], report, threads=self.threads, checkpoints=checkpoints)
                 else:
                     numpy_mode.run(job, report)
                 report(job.stop)

@@ -88,7 +88,7 @@ def shuffle(values: NDArray[Any], key: int) -> NDArray[Any]:
 def brian_functions() -> dict[str, Function]:
     """These functions as equation strings call them, in both modes."""
     functions = {}
-    for function, arguments in ((uniform, 3), (normal, 3), (poisson_count, 2), (single, 1)):
+    for function, arguments in ((uniform, 3), (normal, 3), (poisson_count, 2), (single, 1), (np.clip, 3)):
         wrapped = Function(function, arg_units=[1] * arguments, return_unit=1, stateless=True)
         wrapped.implementations.add_implementation("numpy", code=function)
         wrapped.implementations.add_implementation("cpp", code="", name=f"hs_{function.__name__}")

@@ -1,7 +1,7 @@
 """The built-in cells."""
 
 from dataclasses import fields
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from brian2 import Quantity, mV
@@ -11,12 +11,29 @@ from hippo_stdp.models.cell import Cell, CellModel
 from hippo_stdp.models.fields import description, number, setting
 
 
-def _values(cell: CellModel) -> dict[str, Any]:
-    return {item.name: getattr(cell, item.name) for item in fields(cell) if item.name != "refractory"}
+@description
+class BuiltInCell(CellModel):
+    """A cell whose fields are the parameters of fixed strings."""
+
+    def as_cell(self) -> Cell:
+        return _checked_strings(self)
+
+    def _strings(self) -> Cell:
+        raise NotImplementedError
+
+    @property
+    def _values(self) -> dict[str, Any]:
+        return {item.name: getattr(self, item.name) for item in fields(self) if item.name != "refractory"}
+
+
+@lru_cache(maxsize=256)
+def _checked_strings(cell: BuiltInCell) -> Cell:
+    # Checking strings takes tens of milliseconds, which a sweep would pay at every point.
+    return cell._strings()
 
 
 @description
-class Izhikevich(CellModel):
+class Izhikevich(BuiltInCell):
     """Izhikevich 2003, IEEE Trans Neural Netw 14(6). The defaults are its regular-spiking cell.
 
     The paper's dimensionless current and recovery variable are in mV here.
@@ -29,7 +46,7 @@ class Izhikevich(CellModel):
     c: Quantity = setting("-65 mV", number("mV", below=30))
     d: Quantity = setting("8 mV", number("mV"))
 
-    def as_cell(self) -> Cell:
+    def _strings(self) -> Cell:
         return Cell(
             equations="""
                 dv/dt = (0.04*v**2/mV + 5*v + 140*mV - u + I)/ms : volt
@@ -38,13 +55,13 @@ class Izhikevich(CellModel):
             """,
             threshold="v >= 30*mV",
             reset="v = c; u += d",
-            parameters=_values(self),
+            parameters=self._values,
             initial={"v": -65 * mV, "u": self.b * -65 * mV},
         )
 
 
 @description
-class LIF(CellModel):
+class LIF(BuiltInCell):
     """The leaky integrate-and-fire cell, with the input as the voltage it would settle at."""
 
     model = "lif"
@@ -59,7 +76,7 @@ class LIF(CellModel):
         if self.v_reset >= self.v_threshold:
             raise SettingError("v_reset", "must be below v_threshold, or the cell never stops firing.")
 
-    def as_cell(self) -> Cell:
+    def _strings(self) -> Cell:
         return Cell(
             equations="""
                 dv/dt = (v_rest - v + I)/tau : volt (unless refractory)
@@ -68,14 +85,14 @@ class LIF(CellModel):
             threshold="v >= v_threshold",
             reset="v = v_reset",
             refractory=self.refractory,
-            parameters=_values(self),
+            parameters=self._values,
             initial={"v": self.v_rest},
             method="exact",
         )
 
 
 @description
-class AdEx(CellModel):
+class AdEx(BuiltInCell):
     """The adaptive exponential cell (Brette & Gerstner 2005), with the values of Clopath et al. 2010."""
 
     model = "adex"
@@ -90,7 +107,7 @@ class AdEx(CellModel):
     b: Quantity = setting("80.5 pA", number("pA"))
     v_reset: Quantity = setting("-70.6 mV", number("mV"))
 
-    def as_cell(self) -> Cell:
+    def _strings(self) -> Cell:
         # Five slope factors above threshold the upswing has about a tenth of a millisecond left to run.
         return Cell(
             equations="""
@@ -101,7 +118,7 @@ class AdEx(CellModel):
             """,
             threshold="v >= v_threshold + 5*slope",
             reset="v = v_reset; adaptation += b",
-            parameters=_values(self),
+            parameters=self._values,
             initial={"v": self.v_rest},
         )
 

@@ -33,7 +33,7 @@ def export(asked: Request, runner: Runner, threads: int, name: str | Path) -> No
         plans = list(dict.fromkeys(blueprint(job.circuit) for job in workspace.jobs))
         sources = [f"source{index + 1}" for index in range(len(plans))]
         for plan, source in zip(plans, sources, strict=True):
-            write_project(plan, threads, folder / source)
+            write_project(plan, folder / source)
         makefile = [
             ".PHONY: all run",
             "all:",
@@ -42,7 +42,7 @@ def export(asked: Request, runner: Runner, threads: int, name: str | Path) -> No
             "run: all",
         ]
         for job in workspace.jobs:
-            write_job(job, checkpoints=True, report_interval_s=10)
+            write_job(job, threads=threads, checkpoints=True, report_interval_s=10)
             source = sources[plans.index(blueprint(job.circuit))]
             makefile.append(f"\tcd {job.name} && (test -e finished.txt || ../{source}/main)")
         (folder / "Makefile").write_text("\n".join(makefile) + "\n")

@@ -26,7 +26,7 @@ from hippo_stdp.protocols.request import Request, request
 from hippo_stdp.protocols.workspace import PLAN, Workspace, identity
 
 log = logging.getLogger(__name__)
-_PARTIAL = ".partial"
+PARTIAL = ".partial"
 
 
 class Run(Protocol):
@@ -104,9 +104,9 @@ def launch(asked: Request, runner: Runner, out: str | Path | None = None, resume
         log.info("%s is already complete.", out)
         return finished
     path = free_folder(out)
-    work = path.with_name(path.name + _PARTIAL)
+    work = path.with_name(path.name + PARTIAL)
     check_size(asked, runner, None if (work / PLAN).exists() else path)
-    with writing(path), _claimed(work, resume):
+    with writing(path), claimed(work, resume):
         if (work / PLAN).exists():
             workspace = Workspace.open(work)
             _require_same(workspace.plan, asked, runner, work)
@@ -144,7 +144,7 @@ class _Temporary:
 
 
 @contextmanager
-def _claimed(work: Path, resume: bool) -> Iterator[None]:
+def claimed(work: Path, resume: bool) -> Iterator[None]:
     """Sole use of a work folder, which is kept afterwards only if there is something in it to resume."""
     if work.exists() and any(work.iterdir()) and not (work / "lock").exists():
         raise InputError(f"{work} is in the way, and is not an unfinished run. Move it, or name another folder.")
@@ -191,13 +191,13 @@ def _require_same(stored: Mapping[str, Any], asked: Request, runner: Runner, fol
 @contextmanager
 def default_folder(protocol: str, given: str | None, resume: bool) -> Iterator[Path]:
     """`given`, or else ``results/NAME-001`` or the next free number; when resuming, the latest unfinished."""
-    unfinished = sorted(Path("results").glob(f"{protocol}-*{_PARTIAL}")) if resume else []
+    unfinished = sorted(Path("results").glob(f"{protocol}-*{PARTIAL}")) if resume else []
     if given or unfinished:
         yield Path(given) if given else unfinished[-1].with_suffix("")
         return
     for number in itertools.count(1):
         path = Path("results", f"{protocol}-{number:03}")
-        work = path.with_suffix(_PARTIAL)
+        work = path.with_suffix(PARTIAL)
         if not path.exists():
             free_folder(path)
             # Making the work folder claims the number, even against a run that starts at the same moment.

@@ -18,7 +18,7 @@ from hippo_stdp.io.folders import free_folder, writing
 from hippo_stdp.io.sweep_result import SWEEP, SweepResult, damaged, read_description, versions
 from hippo_stdp.models.fields import checked, choice, integer, optional
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.launch import _PARTIAL, _claimed
+from hippo_stdp.protocols.launch import PARTIAL, claimed
 from hippo_stdp.protocols.sweep_cluster import check_scheduler, count_workers, joined, local
 from hippo_stdp.protocols.sweep_dispatch import outcomes
 from hippo_stdp.protocols.sweep_plan import SweepPlan, first_difference, plan_sweep
@@ -95,7 +95,7 @@ def run_sweep(plan: SweepPlan, venue: Venue, out: str | Path | None = None, resu
         log.info("%s is already complete.", out)
         return SweepResult.open(finished.parent)
     path = free_folder(out)
-    work = path.with_name(path.name + _PARTIAL)
+    work = path.with_name(path.name + PARTIAL)
 
     def keep(record: Record) -> None:
         # The plan marks the folder as worth resuming, so it comes with the first point, and whole.
@@ -106,7 +106,7 @@ def run_sweep(plan: SweepPlan, venue: Venue, out: str | Path | None = None, resu
             (work / "plan.new").replace(work / PLAN)
         journal.append(work / JOURNAL, record)
 
-    with writing(path), _claimed(work, resume):
+    with writing(path), claimed(work, resume):
         done = []
         if (work / PLAN).exists():
             if not (work / JOURNAL).exists():

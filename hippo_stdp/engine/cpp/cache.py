@@ -78,10 +78,10 @@ def _intact(entry: Path) -> bool:
         return False
 
 
-def program(plans: Blueprint, threads: int) -> Path:
+def program(plans: Blueprint) -> Path:
     """The program for this structure, compiled now unless the cache holds an undamaged one."""
     flags = [os.environ.get(name) for name in ("CXXFLAGS", "LDFLAGS")]
-    content = repr((plans, threads, brian2.__version__, compiler(), flags)).encode() + _generator()
+    content = repr((plans, brian2.__version__, compiler(), flags)).encode() + _generator()
     entry = cache_folder() / hashlib.sha256(content).hexdigest()[:24]
     if _intact(entry):
         return entry / "main"
@@ -89,7 +89,7 @@ def program(plans: Blueprint, threads: int) -> Path:
         entry.mkdir(parents=True, exist_ok=True)
         with FileLock(entry / "lock"):
             if not _intact(entry):
-                _compile(plans, threads, entry)
+                _compile(plans, entry)
     except OSError as error:
         raise RunError(
             f"Cannot build in the cache {entry.parent}: {error.strerror}. Free some space there, or set "
@@ -98,20 +98,17 @@ def program(plans: Blueprint, threads: int) -> Path:
     return entry / "main"
 
 
-def _compile(plans: Blueprint, threads: int, entry: Path) -> None:
+def _compile(plans: Blueprint, entry: Path) -> None:
     log.info("Compiling this kind of network; later runs will reuse the program.")
     with tempfile.TemporaryDirectory(dir=entry) as scratch:
         folder = Path(scratch)
-        write_project(plans, threads, folder)
+        write_project(plans, folder)
         command = ["make", f"CXX={os.environ.get('CXX') or 'c++'}", "ARCH=-march=native"]
         made = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if made.returncode:
             lines = made.stderr.strip().splitlines()
             first = next((line for line in lines if "error" in line), lines[-1] if lines else "")
-            needs = "C++17 and OpenMP (or use one thread)" if threads > 1 else "C++17"
-            raise RunError(
-                f"The C++ compiler failed: {first}\nSet CXX to a compiler with {needs}, or use --mode numpy."
-            )
+            raise RunError(f"The C++ compiler failed: {first}\nSet CXX to a compiler with C++17, or use --mode numpy.")
         (folder / "sha256").write_text(_digest(folder / "main"))
         for name in ("program.cpp", "main", "sha256"):
             os.replace(folder / name, entry / name)

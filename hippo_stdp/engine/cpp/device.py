@@ -21,7 +21,8 @@ _FUNCTION = re.compile(r"^void (_(?:before_|after_)?run_\w+)\(\)\s*{", re.MULTIL
 # No -ffast-math and no fused multiply-add: either would part C++ from numpy, and the first hides NaN.
 _MAKEFILE = """\
 ARCH ?= -march=native
-FLAGS = -std=c++17 -O3 $(ARCH) -ffp-contract=off -fno-math-errno -fno-trapping-math {openmp} -w -I. -Ibrianlib
+FLAGS = -std=c++17 -O3 $(ARCH) -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd -pthread -w
+FLAGS += -I. -Ibrianlib
 
 main: program.cpp
 \t$(CXX) $(FLAGS) $(CXXFLAGS) program.cpp -o main $(LDFLAGS)
@@ -36,9 +37,6 @@ class _Device(CPPStandaloneDevice):
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: Any = None) -> type:
         return _CodeObject
 
-    def check_openmp_compatible(self, nb_threads: int) -> None:
-        """Brian2 warns that threads are little tested; our tests compare them with one thread."""
-
     def for_each_array(self, function: str) -> str:
         """C++ that calls ``function("owner.variable", data, size)`` on each of Brian2's arrays."""
         lines = []
@@ -50,15 +48,11 @@ class _Device(CPPStandaloneDevice):
         return "\n".join(sorted(lines))
 
 
-def write_project(plans: Blueprint, threads: int, folder: Path) -> None:
+def write_project(plans: Blueprint, folder: Path) -> None:
     """Write the sources and a Makefile, which need nothing outside `folder`."""
     device = _Device()
-    preferences = {
-        "devices.cpp_standalone.openmp_threads": threads if threads > 1 else 0,
-        "codegen.cpp.extra_compile_args": [],
-    }
     sizes = _stand_in_sizes(plans)
-    with private_brian(device, preferences):
+    with private_brian(device, {"codegen.cpp.extra_compile_args": []}):
         clock = Clock(1 * ms, name="hs_clock")
         objects = network_objects(plans, sizes, clock)
         device.insert_code("main", device.for_each_array("hs::initialise"))
@@ -80,8 +74,8 @@ def write_project(plans: Blueprint, threads: int, folder: Path) -> None:
     (folder / "makefile").unlink()
     shutil.copytree(RUNTIME, folder / "runtime", copy_function=shutil.copyfile)
     sources = sorted(device.writer.source_files)
-    _write_program(folder, sources, sizes, threads)
-    (folder / "Makefile").write_text(_MAKEFILE.format(openmp="-fopenmp" if threads > 1 else "-fopenmp-simd"))
+    _write_program(folder, sources, sizes)
+    (folder / "Makefile").write_text(_MAKEFILE)
 
 
 def _stand_in_sizes(plans: Blueprint) -> dict[str, int]:
@@ -91,7 +85,7 @@ def _stand_in_sizes(plans: Blueprint) -> dict[str, int]:
     return {group.name: next(free) for group in plans.groups}
 
 
-def _write_program(folder: Path, sources: list[str], sizes: dict[str, int], threads: int) -> None:
+def _write_program(folder: Path, sources: list[str], sizes: dict[str, int]) -> None:
     """Join the sources into one file, so that the headers, most of the compile time, are read only once."""
     swaps = {str(size + extra): f"(hs_size_{name} + {extra})" for name, size in sizes.items() for extra in (0, 1)}
     stand_in = re.compile(rf"(?<![\w.])({'|'.join(swaps)})(?![\w.])")
@@ -111,13 +105,12 @@ def _write_program(folder: Path, sources: list[str], sizes: dict[str, int], thre
     headers = sorted(RUNTIME.iterdir())
     body = "\n".join(
         [
-            f"#define HS_THREADS {threads}",
             *includes,
             *(f'#include "runtime/{header.name}"' for header in headers),
             *(f'const int hs_size_{name} = hs::integer("{name}.size");' for name in sizes),
             *parts,
         ]
     )
-    layout = repr((threads, sizes)).encode() + b"".join(header.read_bytes() for header in headers)
+    layout = repr(sizes).encode() + b"".join(header.read_bytes() for header in headers)
     build = hashlib.sha256(layout + "".join(re.findall(r"hs::control\(\)\.watch.*", body)).encode()).hexdigest()
     (folder / "program.cpp").write_text(f"#define HS_BUILD 0x{build[:16]}ull\n{body}\n")

@@ -25,12 +25,13 @@ class _Runner(CodeRunner):
 
 def network_objects(plans: Blueprint, sizes: dict[str, int], clock: Clock) -> list[Any]:
     groups = {plan.name: neuron_group(plan, plans, sizes[plan.name], clock) for plan in plans.groups}
+    first = groups[plans.groups[0].name]
     objects = [
         *groups.values(),
-        _Runner(next(iter(groups.values())), "control", "hs_control", "before_start"),
+        *(_Runner(group, "cells", f"{name}_cells", "after_thresholds") for name, group in groups.items()),
+        _Runner(first, "control", "hs_control", "before_start"),
+        _Runner(first, "deliver", "hs_deliver", "synapses"),
     ]
-    for name, group in groups.items():
-        objects.append(_Runner(group, "cells", f"{name}_cells", "after_thresholds", template_kwds={"component": name}))
     for plan in plans.synapses:
         if plan.rule is None:
             objects.append(_rows(plan, groups[plan.target], "static_rows"))
@@ -48,7 +49,7 @@ def connect_from_files(synapses: Synapses) -> None:
 
 
 def _rows(plan: SynapsePlan, target: NeuronGroup, template: str, code: Any = "", **keywords: Any) -> _Runner:
-    keywords |= {"component": plan.name, "plan": plan}
+    keywords |= {"plan": plan}
     return _Runner(
         target,
         template,
@@ -67,7 +68,9 @@ def _plastic_rows(plan: SynapsePlan, rule: RuleCode, split: Traces, target: Neur
     inputs = {f"{name}_was" for name in rule.state_names} | {*times.values(), ELAPSED}
     code = {}
     for name, lines in (("on_pre", rule.on_pre), ("on_post", rule.on_post)):
-        code[name] = "".join(f"{n} = {n}_was\n" for n in rule.state_names) + word_substitute(block(lines), times)
+        code[name] = "".join(f"{n} = {n}_was\n" for n in rule.state_names) + word_substitute(
+            block(lines), times | {"clip": "hs_clip"}
+        )
     for label, side in sides.items():
         factors = {line.target: f"{line.target}_is" for line in side.factors}
         inputs |= set(factors.values())
@@ -75,8 +78,7 @@ def _plastic_rows(plan: SynapsePlan, rule: RuleCode, split: Traces, target: Neur
         advance = word_substitute(block(side.advance), factors)
         code[f"advance_{label}"] = "".join(f"{n} = {n}_was\n" for n in side.names) + advance
     own = [name for name in split.synapse.names if name != WEIGHT]
-    timed = bool(split.decaying) or "lastupdate" in rule.outside_names
-    runner = _rows(plan, target, "plastic_rows", code, traces=split, sides=sides, own=own, timed=timed)
+    runner = _rows(plan, target, "plastic_rows", code, traces=split, sides=sides, own=own)
     runner.user_code = dict.fromkeys(code, "")
     add_parameters(runner, rule.parameters)
     for name in sorted(inputs):

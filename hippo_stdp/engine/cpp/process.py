@@ -14,7 +14,7 @@ from hippo_stdp.engine.streams import stream_key
 from hippo_stdp.errors import RunError
 
 
-def write_job(job: Job, *, checkpoints: bool, report_interval_s: float = 0.2) -> None:
+def write_job(job: Job, *, threads: int, checkpoints: bool, report_interval_s: float = 0.2) -> None:
     """Write all that the program reads. Paths are relative, so the folder can be moved to another machine."""
     job.folder.mkdir(exist_ok=True)
     entries: dict[str, object] = {
@@ -28,6 +28,7 @@ def write_job(job: Job, *, checkpoints: bool, report_interval_s: float = 0.2) ->
         "guard_steps": job.guard_steps,
         "guard_values": int(job.guard_values),
         "runaway_cells": RUNAWAY_CELLS,
+        "threads": threads,
         "checkpoints": int(checkpoints),
         "report_interval_s": report_interval_s,
         **numbers(job.circuit, job.seed, job.noise),
@@ -51,9 +52,9 @@ def write_job(job: Job, *, checkpoints: bool, report_interval_s: float = 0.2) ->
     (job.folder / "job.txt").write_text("".join(f"{name} {value}\n" for name, value in entries.items()))
 
 
-def run(job: Job, program: Path, report: Callable[[int], None], *, checkpoints: bool) -> None:
+def run(job: Job, program: Path, report: Callable[[int], None], *, threads: int, checkpoints: bool) -> None:
     """Run the job, from its checkpoint if it has one, calling `report` with the step reached."""
-    write_job(job, checkpoints=checkpoints)
+    write_job(job, threads=threads, checkpoints=checkpoints)
     last = ""
     with subprocess.Popen(
         [program],

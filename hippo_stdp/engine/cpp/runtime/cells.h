@@ -28,7 +28,7 @@ public:
     const int32_t* end() const { return spikespace + spikespace[size]; }
     const std::vector<int32_t>& arriving(int step) { return axons.at(step); }
 
-    void step(int step) override {
+    void send_spikes(int step) {
         for (int32_t cell : *this) {
             axons.send(step + delay[cell], cell);
             recent[cell]++;
@@ -90,7 +90,8 @@ private:
     const int32_t* const spikespace;
     const bool recorded = integer(name + ".record");
     const std::vector<double> base = load<double>(name + ".base.npy"), switch_level = load<double>(name + ".level.npy");
-    const std::vector<int64_t> switch_step = load<int64_t>(name + ".step.npy"), which = load<int64_t>(name + ".which.npy"),
+    const std::vector<int64_t> switch_step = load<int64_t>(name + ".step.npy"),
+                               which = load<int64_t>(name + ".which.npy"),
                                set_start = load<int64_t>(name + ".set_start.npy");
     const std::vector<int32_t> set_cell = load<int32_t>(name + ".set_cell.npy");
     DelayLine axons{*std::max_element(delay.begin(), delay.end())};
@@ -101,13 +102,15 @@ private:
 };
 
 // Fills a spikespace with the cells for which `crossed` holds. Few do, so a vector test skips most of them.
-template <class Test> void find_spikes(int size, int32_t* spikespace, const Test crossed) {
+template <class Test>
+void find_spikes(int size, int32_t* spikespace, const Test crossed) {
     constexpr int stride = 32;
-    const int share = (size + HS_THREADS - 1) / HS_THREADS;
-    int found[HS_THREADS];
-#pragma omp parallel for schedule(static)
-    for (int thread = 0; thread < HS_THREADS; thread++) {
-        const int first = std::min(size, thread * share), last = std::min(size, first + share);
+    struct alignas(128) Found {
+        int first, count;
+    };
+    static std::vector<Found> shares(team().size);
+    Found* const found = shares.data();
+    team().share(size, [=](const int first, const int last, int thread) {
         int count = 0, cell = first;
         const auto collect = [&](int until) {
             for (int k = cell; k < until; k++) {
@@ -122,11 +125,11 @@ template <class Test> void find_spikes(int size, int32_t* spikespace, const Test
             if (any) collect(cell + stride);
         }
         collect(last);
-        found[thread] = count;
-    }
-    int total = found[0];
-    for (int thread = 1; thread < HS_THREADS; thread++)
-        for (int k = 0; k < found[thread]; k++) spikespace[total++] = spikespace[thread * share + k];
+        found[thread] = {first, count};
+    });
+    int total = found[0].count;
+    for (int thread = 1; thread < team().size; thread++)
+        for (int k = 0; k < found[thread].count; k++) spikespace[total++] = spikespace[found[thread].first + k];
     spikespace[size] = total;
 }
 

@@ -10,13 +10,13 @@
 #include <memory>
 
 #include "files.h"
+#include "team.h"
 
 namespace hs {
 
-// The state behind one of our code objects. Brian2's network calls step() in its place in the schedule.
+// State that lasts from step to step.
 struct Component {
     virtual ~Component() = default;
-    virtual void step(int) {}
     virtual void between_steps(int) {}
     virtual void check(int) {}
     virtual void finish() {}
@@ -28,7 +28,8 @@ struct Component {
 }
 
 // One of Brian2's own arrays: set from job.txt, watched for NaN and kept in checkpoints.
-template <class T> struct Variable : Component {
+template <class T>
+struct Variable : Component {
     Variable(const std::string& name, T* values, size_t count) : name(name), values(values), count(count) {}
     void check(int step) override {
         if (!std::is_floating_point_v<T> || !integer("guard_values")) return;
@@ -41,7 +42,8 @@ template <class T> struct Variable : Component {
     size_t count;
 };
 
-template <class T> void initialise(const std::string& name, T* values, size_t count) {
+template <class T>
+void initialise(const std::string& name, T* values, size_t count) {
     if (has(name)) std::fill(values, values + count, static_cast<T>(number(name)));
 }
 
@@ -60,10 +62,14 @@ public:
         named[name] = component;
         components.push_back(component);
     }
-    template <class T> void watch(const std::string& name, T* values, size_t count) {
+    template <class T>
+    void watch(const std::string& name, T* values, size_t count) {
         variables.push_back(new Variable<T>(name, values, count));
     }
-    template <class T = Component> T& find(const std::string& name) { return static_cast<T&>(*named.at(name)); }
+    template <class T>
+    T& find(const std::string& name) {
+        return static_cast<T&>(*named.at(name));
+    }
 
     // Returns the step to go on from.
     int begin() {
@@ -110,9 +116,9 @@ private:
     }
 
     void persist(Checkpoint& checkpoint, int& step) {
-        uint64_t build = HS_BUILD;
+        uint64_t build = HS_BUILD + team().size;
         checkpoint.keep(build);
-        if (build != HS_BUILD)
+        if (build != HS_BUILD + team().size)
             fail("the checkpoint is another program's; resume with the same versions and --threads, or delete it");
         checkpoint.keep(step);
         for (const auto& list : {variables, components})

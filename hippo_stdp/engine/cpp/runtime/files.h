@@ -13,10 +13,12 @@
 namespace hs {
 
 // Asks for huge pages where an array is large, since synapses are reached in no particular order.
-template <class T> struct LargePages {
+template <class T>
+struct LargePages {
     using value_type = T;
     LargePages() = default;
-    template <class U> LargePages(const LargePages<U>&) {}
+    template <class U>
+    LargePages(const LargePages<U>&) {}
     T* allocate(size_t count) {
         const size_t page = size_t(1) << 21, bytes = count * sizeof(T);
         void* memory = nullptr;
@@ -30,7 +32,8 @@ template <class T> struct LargePages {
     bool operator==(const LargePages&) const { return true; }
     bool operator!=(const LargePages&) const { return false; }
 };
-template <class T> using Array = std::vector<T, LargePages<T>>;
+template <class T>
+using Array = std::vector<T, LargePages<T>>;
 
 inline bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
@@ -66,7 +69,8 @@ private:
     FILE* handle;
 };
 
-template <class T> std::string npy_type() {
+template <class T>
+std::string npy_type() {
     return std::string("'<") + (std::is_floating_point_v<T> ? "f" : "i") + std::to_string(sizeof(T)) + "'";
 }
 
@@ -80,12 +84,19 @@ public:
         file.read(header.data(), header.size());
         bytes = file.size() - sizeof lead - header.size();
     }
-    template <class T> bool holds() const { return header.find(npy_type<T>()) != std::string::npos; }
-    template <class T> int64_t count() const {
+    template <class T>
+    bool holds() const {
+        return header.find(npy_type<T>()) != std::string::npos;
+    }
+    template <class T>
+    int64_t count() const {
         if (!holds<T>()) fail(file.path + " is damaged: it does not hold " + npy_type<T>());
         return bytes / sizeof(T);
     }
-    template <class T> void read(T* values, size_t count) { file.read(values, count * sizeof(T)); }
+    template <class T>
+    void read(T* values, size_t count) {
+        file.read(values, count * sizeof(T));
+    }
 
 private:
     File file;
@@ -93,16 +104,18 @@ private:
     int64_t bytes;
 };
 
-template <class T> std::vector<T> load(const std::string& path) {
+template <class T>
+std::vector<T> load(const std::string& path) {
     Reader reader(path);
     std::vector<T> values(reader.count<T>());
     reader.read(values.data(), values.size());
     return values;
 }
 
-template <class T> void save(const std::string& path, const T* values, size_t count) {
-    std::string header = "{'descr': " + npy_type<T>() + ", 'fortran_order': False, 'shape': (" +
-                         std::to_string(count) + ",), }";
+template <class T>
+void save(const std::string& path, const T* values, size_t count) {
+    std::string header =
+        "{'descr': " + npy_type<T>() + ", 'fortran_order': False, 'shape': (" + std::to_string(count) + ",), }";
     header.resize(117, ' ');
     header = std::string("\x93NUMPY\x01\x00\x76\x00", 10) + header + "\n";
     File file(path, "wb");
@@ -116,7 +129,8 @@ class Checkpoint {
 public:
     Checkpoint(const std::string& path, bool saving) : saving(saving), file(path, saving ? "wb" : "rb") {}
 
-    template <class T> void keep(T* values, size_t count) {
+    template <class T>
+    void keep(T* values, size_t count) {
         const size_t bytes = count * sizeof(T);
         saving ? file.write(values, bytes) : file.read(values, bytes);
         const char* data = reinterpret_cast<const char*>(values);
@@ -126,15 +140,20 @@ public:
             sum = (sum ^ (sum >> 32) ^ word) * 0x100000001B3ull;
         }
     }
-    template <class T> void keep(T& value) { keep(&value, 1); }
-    template <class T, class A> void keep(std::vector<T, A>& values) {
+    template <class T>
+    void keep(T& value) {
+        keep(&value, 1);
+    }
+    template <class T, class A>
+    void keep(std::vector<T, A>& values) {
         uint64_t count = values.size();
         keep(count);
         if (!saving && count > uint64_t(file.size())) damaged();
         values.resize(count);
         keep(values.data(), count);
     }
-    template <class T> void keep(std::vector<std::vector<T>>& lists) {
+    template <class T>
+    void keep(std::vector<std::vector<T>>& lists) {
         for (auto& list : lists) keep(list);
     }
     // Ends a part of the file with a checksum of everything so far.
@@ -159,7 +178,10 @@ public:
     explicit Record(const std::string& path) : file(path, "ab") {
         if (!exists("checkpoint")) file.shorten(0);
     }
-    template <class T> void add(const T* values, size_t count) { file.write(values, count * sizeof(T)); }
+    template <class T>
+    void add(const T* values, size_t count) {
+        file.write(values, count * sizeof(T));
+    }
     void sync() { file.sync(); }
     void persist(Checkpoint& checkpoint) {
         sync();

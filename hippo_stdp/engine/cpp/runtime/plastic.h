@@ -1,118 +1,94 @@
 // Plastic synapses whose rule changes only at spikes.
 //
 // A postsynaptic spike would touch one synapse in each of a thousand rows, and those scattered writes are
-// most of an ordinary simulator's time. Here it only joins a log. When a presynaptic spike arrives, its row
-// first replays, in order, the logged spikes that it has not seen. No spike leaves the log until every row
-// has seen it, and rows are brought up to date before a weight is read, so the result is exact.
+// most of an ordinary simulator's time. Here it only joins a history. When a presynaptic spike arrives, its
+// row first replays, in order, the spikes that it has not seen. No spike is forgotten until every row has
+// seen it, and rows are brought up to date before a weight is read, so the result is exact.
 #pragma once
-#include <array>
-
+#include "history.h"
 #include "rows.h"
+#include "rule.h"
 #include "weights.h"
+
+#define HS_INLINE __attribute__((always_inline))
 
 namespace hs {
 
-// The decay factors for each whole number of steps, from a table where the interval is short enough.
-template <class Exact> class Decay {
-public:
-    using Factors = std::invoke_result_t<Exact, double>;
-    Decay(Exact exact, double dt) : exact(exact), dt(dt) {
-        for (int steps = 0; steps < size; steps++) table[steps] = exact(steps * dt);
-    }
-    Factors operator()(int steps) const { return __builtin_expect(steps < size, 1) ? table[steps] : beyond(steps); }
-
-private:
-    __attribute__((noinline, cold)) Factors beyond(int steps) const { return exact(steps * dt); }
-    static constexpr int size = 1 << 15;
-    const Exact exact;
-    const double dt;
-    Factors table[size];
-};
-
-// Where each of the rule's variables is kept. State holds them all, for one synapse at one instant; the
-// other structs hold those of the presynaptic cell, the postsynaptic cell, a logged spike and the synapse.
-template <class W, class S, class A, class B, class R, class O, bool first> struct Layout {
-    using Weight = W;
-    using State = S;
-    using Pre = A;
-    using Post = B;
-    using Remembered = R;
-    using Own = O;
-    static constexpr bool post_first = first, has_own = !std::is_empty_v<Own>;
-};
-
-// Code is a RuleCode: the rule's strings as Brian2 translated them, each acting on a State.
-template <class Layout, class Code> class PlasticRows : public Weights<typename Layout::Weight> {
+template <class Layout, class Code>
+class PlasticRows : public Weights<typename Layout::Weight>, public Delivery {
     using Weight = typename Layout::Weight;
-    using Base = Weights<Weight>;
     using State = typename Layout::State;
+    using Post = typename Layout::Post;
+    using Remembered = typename Layout::Remembered;
+    using Own = typename Layout::Own;
+    using Base = Weights<Weight>;
+    // Synapses worked on at once: few enough to stay in the first-level cache.
+    static constexpr int batch = 256;
+    static constexpr bool has_own = !std::is_empty_v<Own>;
 
+    // The row has seen the postsynaptic spikes before step `unseen`.
     struct Source : Layout::Pre {
-        int32_t last;
-    };
-    struct Target : Layout::Post {
-        int32_t last;
-    };
-    // `earlier` is the same cell's previous entry in the log.
-    struct Spike : Layout::Remembered {
-        int32_t step, earlier;
-    };
-    struct Replay {
-        int32_t synapse, spike;
+        int32_t last, unseen;
     };
     struct alignas(128) Block {
-        std::vector<Spike> log;
-        std::vector<int32_t> newest;  // for each target, its latest entry in the log, or -1
-        std::vector<Target> targets;
-        std::vector<int32_t> seen;  // for each row, how much of the log it has replayed
-        std::vector<Replay> replays;
+        Block(int cells, int thread) : thread(thread), history(cells), traces(cells) {}
+        int thread;
+        History<Remembered> history;
+        Array<Post> traces;
     };
 
 public:
     PlasticRows(const std::string& name, Cells& source, Cells& target, double* inbox, double dt, Code code)
-        : Base(name), source(source), target(target), rows(name, source.size, target.size), inbox(inbox), dt(dt),
-          code(code), pre_decay(code.pre_factors, dt), post_decay(code.post_factors, dt),
-          own_decay(code.synapse_factors, dt), w(rows.target.size()), own(Layout::has_own ? w.size() : 0),
-          sources(source.size), blocks(rows.blocks) {
+        : Base(name),
+          source(source),
+          target(target),
+          rows(name, source.size, target.size),
+          inbox(inbox),
+          dt(dt),
+          code(code),
+          pre_decay(code.pre_factors, dt),
+          own_decay(code.synapse_factors, dt),
+          w(rows.target.size()),
+          own(has_own ? w.size() : 0),
+          copies(team().size, std::vector<Source>(source.size)) {
         Base::start_weights(w.data(), w.size());
-        for (Block& block : blocks) {
-            block.log.reserve(log_limit + rows.block_size);
-            block.newest.assign(rows.block_size, -1);
-            block.targets.resize(rows.block_size);
-            block.seen.resize(source.size);
+        blocks.reserve(rows.blocks);
+        for (int b = 0; b < rows.blocks; b++) {
+            blocks.emplace_back(rows.block_size, b / rows.blocks_per_thread);
+            decay_traces(blocks[b], control().start);
         }
     }
 
-    void step(int step) override {
+    void prepare(int step) override {
+        if (step > 0) dendrites.at(step - 1).clear();
         for (int32_t cell : target) dendrites.send(step + dendritic_delay, cell);
+    }
+
+    void deliver(int step, int thread) override {
+        std::vector<Source>& sources = copies[thread];
         const auto& post_spikes = dendrites.at(step);
         const auto& pre_spikes = source.arriving(step);
-#pragma omp parallel for schedule(static)
-        for (int b = 0; b < rows.blocks; b++) {
+        for (int b = rows.first_block(thread); b < rows.first_block(thread + 1); b++) {
             // Not at the end of the step, where the sources do not yet know of their own spikes.
-            if (blocks[b].log.size() > log_limit) empty_log(b);
-            if (Layout::post_first) log_spikes(b, post_spikes, step);
+            if (blocks[b].history.log.size() > blocks[b].history.limit()) update_block(b, step);
+            if (Layout::post_first) note_spikes(b, post_spikes, step);
             for (size_t n = 0; n < pre_spikes.size(); n++) {
                 if (n + 4 < pre_spikes.size()) {
                     __builtin_prefetch(&rows.start[rows.piece(pre_spikes[n + 4], b)]);
-                    __builtin_prefetch(&blocks[b].seen[pre_spikes[n + 4]]);
+                    __builtin_prefetch(&sources[pre_spikes[n + 4]]);
                 }
-                if (n + 1 < pre_spikes.size()) {
-                    rows.prefetch(rows.target.data(), rows.piece(pre_spikes[n + 1], b));
-                    rows.prefetch(w.data(), rows.piece(pre_spikes[n + 1], b));
-                }
-                catch_up(pre_spikes[n], b);
-                transmit(pre_spikes[n], b, step);
+                visit<true>(pre_spikes[n], b, step, pre_spikes[std::min(n + 1, pre_spikes.size() - 1)]);
             }
-            if (!Layout::post_first) log_spikes(b, post_spikes, step);
+            if (!Layout::post_first) note_spikes(b, post_spikes, step);
+            decay_traces(blocks[b], 1);
         }
         for (int32_t pre : pre_spikes) {
-            State state = source_at(sources[pre], step);
+            State state = source_at<false>(code, sources[pre], step);
             code.on_pre(state, step * dt, 0.0);
             sources[pre].take(state);
             sources[pre].last = step;
+            sources[pre].unseen = step + Layout::post_first;
         }
-        dendrites.at(step).clear();
     }
 
     void persist(Checkpoint& checkpoint) override {
@@ -120,144 +96,175 @@ public:
         dendrites.persist(checkpoint);
         checkpoint.keep(w);
         checkpoint.keep(own);
-        checkpoint.keep(sources);
+        checkpoint.keep(copies);
         for (Block& block : blocks) {
-            checkpoint.keep(block.log);
-            checkpoint.keep(block.newest);
-            checkpoint.keep(block.targets);
-            checkpoint.keep(block.seen);
+            block.history.persist(checkpoint);
+            checkpoint.keep(block.traces);
         }
     }
 
 private:
-    void update_all() override {
-#pragma omp parallel for schedule(static)
-        for (int b = 0; b < rows.blocks; b++) empty_log(b);
+    void update_all(int step) override {
+        team().run([=](int thread) {
+            for (int b = rows.first_block(thread); b < rows.first_block(thread + 1); b++) update_block(b, step);
+        });
     }
 
-    void update(int64_t synapse) override {
-        for (int b = 0; b < rows.blocks; b++) catch_up(rows.row_of(synapse), b);
+    void update(int64_t synapse, int step) override {
+        const int pre = rows.row_of(synapse);
+        for (int b = 0; b < rows.blocks; b++) visit<false>(pre, b, step, pre);
+        for (auto& sources : copies) sources[pre].unseen = step;
     }
 
-    State source_at(const Source& cell, int step) const {
+    void update_block(int b, int step) {
+        for (int pre = 0; pre < rows.sources; pre++) visit<false>(pre, b, step, std::min(pre + 1, rows.sources - 1));
+        blocks[b].history.forget_before(step);
+    }
+
+    void decay_traces(Block& block, int steps) {
+        const auto factors = code.post_factors(steps * dt);
+        const auto advance = code.advance_post;
+        Post* const traces = block.traces.data();
+        const int count = block.traces.size();
+        for (int cell = 0; cell < count; cell++) {
+            State state{};
+            traces[cell].give(state);
+            advance(state, factors);
+            traces[cell].take(state);
+            traces[cell].drop_tiny();
+        }
+    }
+
+    void note_spikes(int b, const std::vector<int32_t>& cells, int step) {
+        const int first = b * rows.block_size;
+        for (auto at = std::lower_bound(cells.begin(), cells.end(), first); at != cells.end(); at++) {
+            const int cell = *at - first;
+            if (cell >= rows.block_size) break;
+            State state{};
+            blocks[b].traces[cell].give(state);
+            Remembered values{};
+            values.take(state);
+            blocks[b].history.add(cell, step, values);
+            code.on_post(state, step * dt, 0.0);
+            blocks[b].traces[cell].take(state);
+        }
+    }
+
+    template <bool tabulated>
+    HS_INLINE State source_at(const Code& rule, const Source& cell, int step) const {
         State state{};
         cell.give(state);
-        code.advance_pre(state, pre_decay(step - cell.last));
+        rule.advance_pre(state, pre_decay.template over<tabulated>(step - cell.last));
         return state;
     }
 
-    void log_spikes(int b, const std::vector<int32_t>& cells, int step) {
+    // Replays what a row has not seen and, if its own spike is `arriving`, delivers and applies that.
+    template <bool arriving>
+    void visit(int pre, int b, int step, int next) {
+        const Source& cell = copies[blocks[b].thread][pre];
+        const int from = std::max(cell.unseen, blocks[b].history.since);
+        if (!arriving && from >= step) return;
+        const size_t piece = rows.piece(pre, b);
+        const int64_t ahead = rows.start[rows.piece(next, b)] - rows.start[piece];
+        const bool tabulated = step - cell.last < tabulated_steps;
+        for (int64_t first = rows.start[piece], end = rows.start[piece + 1]; first < end; first += batch) {
+            const int length = std::min<int64_t>(batch, end - first);
+            if (tabulated)
+                visit_batch<arriving, true>(cell, b, step, from, first, length, first + ahead);
+            else
+                visit_batch<arriving, false>(cell, b, step, from, first, length, first + ahead);
+        }
+    }
+
+    template <bool arriving, bool tabulated>
+    __attribute__((noinline)) void visit_batch(const Source& sender, int b, const int step, const int from,
+                                               int64_t first, const int length, int64_t ahead) {
         Block& block = blocks[b];
-        const int first = b * rows.block_size;
-        for (auto at = std::lower_bound(cells.begin(), cells.end(), first); at != cells.end(); at++) {
-            const int index = *at - first;
-            if (index >= rows.block_size) break;
-            Target& cell = block.targets[index];
+        // Local copies tell the compiler that storing a weight changes none of these.
+        const uint16_t* const targets = rows.target.data() + first;
+        Weight* const weights = w.data() + first;
+        Own* const owns = has_own ? own.data() + first : nullptr;
+        // The targets' state side by side, so that the rule can run on vectors of synapses.
+        alignas(64) Recent recent[batch];
+        alignas(64) Post post[batch];
+        alignas(64) Remembered remembered[batch];
+        alignas(64) double sent[batch];
+        alignas(64) typename decltype(pre_decay)::Factors since_pre[batch];
+        const Source cell = sender;
+        const Code rule = code;
+        const double tick = dt;
+
+        // Runs a handler on synapse k at step `now`, `previous` being its target's spike before that.
+        const auto act = [&](const auto& handler, State& state, int k, int now, int previous, bool really) HS_INLINE {
+            const int last = previous > cell.last ? previous : cell.last;
+            const Weight weight = weights[k];
+            state.hs_rule_w = weight;
+            if constexpr (has_own) {
+                owns[k].give(state);
+                rule.advance_synapse(state, own_decay.template over<tabulated>(now > last ? now - last : 0));
+            }
+            handler(state, now * tick, last * tick);
+            weights[k] = really ? Weight(state.hs_rule_w) : weight;
+            if constexpr (has_own) owns[k].take_if(really, state);
+        };
+
+        const Recent* const all_recent = block.history.recent.data();
+        const Post* const all_post = block.traces.data();
+        const Remembered* const all_remembered = block.history.remembered.data();
+        const auto gather = [&](int k) HS_INLINE {
+            const size_t j = targets[k];
+            recent[k] = all_recent[j];
+            // Looked up here because the processor's vector gathers are slower than plain loads.
+            since_pre[k] = pre_decay.template over<tabulated>(std::max(all_recent[j].last - cell.last, 0));
+            if constexpr (arriving && !std::is_empty_v<Post>) post[k] = all_post[j];
+            if constexpr (!std::is_empty_v<Remembered>) remembered[k] = all_remembered[j];
+        };
+        // Each row is somewhere new in memory, so the next is fetched while this one is worked on.
+        int k = 0;
+        for (; k + 16 <= length; k += 16) {
+            __builtin_prefetch(rows.target.data() + ahead + k);
+            __builtin_prefetch(w.data() + ahead + k);
+            if constexpr (has_own)
+                for (size_t at = 0; at < 16 * sizeof(Own); at += 64)
+                    __builtin_prefetch(reinterpret_cast<char*>(own.data() + ahead + k) + at);
+#pragma GCC unroll 16
+            for (int n = 0; n < 16; n++) gather(k + n);
+        }
+        for (; k < length; k++) gather(k);
+
+        const int count = block.history.list(targets, recent, length, from);
+        const auto* const log = block.history.log.data();
+        const int32_t *const places = block.history.places.data(), *const spikes = block.history.spikes.data();
+        for (int n = count - 1; n >= 0; n--) {
+            const auto& spike = log[spikes[n]];
+            State state = source_at<tabulated>(rule, cell, spike.step);
+            spike.give(state);
+            act(rule.on_post, state, places[n], spike.step, spike.before, true);
+        }
+
+        // Each target's latest spike is worked out whether or not it is new to the row, and kept only if it is.
+        const State spike = source_at<tabulated>(rule, cell, step);
+#pragma GCC ivdep
+        for (int k = 0; k < length; k++) {
+            const int last = recent[k].last, then = last > cell.last ? last : cell.last;
             State state{};
             cell.give(state);
-            code.advance_post(state, post_decay(step - cell.last));
-            Spike spike{};
-            spike.take(state, cell.last);
-            spike.step = step;
-            spike.earlier = block.newest[index];
-            block.newest[index] = block.log.size();
-            block.log.push_back(spike);
-            code.on_post(state, step * dt, 0.0);
-            cell.take(state);
-            cell.last = step;
-        }
-    }
-
-    void empty_log(int b) {
-        for (int pre = 0; pre < rows.sources; pre++) catch_up(pre, b);
-        blocks[b].log.clear();
-        std::fill(blocks[b].newest.begin(), blocks[b].newest.end(), -1);
-        std::fill(blocks[b].seen.begin(), blocks[b].seen.end(), 0);
-    }
-
-    // How many spikes a target has missed is random, and a branch on it would be mispredicted half the
-    // time. So list each target's newest unseen spike, then the one before it, and so on, without
-    // branching; the list read backwards has every synapse's spikes in order of time.
-    int list_replays(Block& block, const uint16_t* targets, int length, int32_t seen) {
-        const auto room_for = [&](size_t count) {
-            if (block.replays.size() <= count) block.replays.resize(2 * count + 1);
-            return block.replays.data();
-        };
-        Replay* replays = room_for(length);
-        const int32_t* const newest = block.newest.data();
-        const Spike* const log = block.log.data();
-        size_t count = 0;
-#pragma GCC unroll 4
-        for (int k = 0; k < length; k++) {
-            const int32_t spike = newest[targets[k]];
-            replays[count] = {k, spike};
-            count += spike >= seen;
-        }
-        for (size_t first = 0, last = count; first < last; first = last, last = count) {
-            replays = room_for(count + last - first);
-            for (size_t n = first; n < last; n++) {
-                const Replay earlier{replays[n].synapse, log[replays[n].spike].earlier};
-                replays[count] = earlier;
-                count += earlier.spike >= seen;
+            rule.advance_pre(state, since_pre[k]);
+            remembered[k].give(state);
+            act(rule.on_post, state, k, then, recent[k].before, last >= from);
+            if constexpr (arriving) {
+                sent[k] = weights[k];
+                State now = spike;
+                post[k].give(now);
+                act(rule.on_pre, now, k, step, last, true);
             }
         }
-        return count;
-    }
 
-    void catch_up(int pre, int b) {
-        Block& block = blocks[b];
-        const int32_t seen = block.seen[pre];
-        if (size_t(seen) == block.log.size()) return;
-        block.seen[pre] = block.log.size();
-        const size_t piece = rows.piece(pre, b);
-        const int64_t first = rows.start[piece];
-        const int count = list_replays(block, rows.target.data() + first, rows.length(piece), seen);
-        // Local copies tell the compiler that storing a weight changes none of these.
-        const Replay* const replays = block.replays.data();
-        const Spike* const log = block.log.data();
-        const Source cell = sources[pre];
-        const auto on_post = code.on_post;
-        Weight* const weights = w.data() + first;
-        for (int n = count - 1; n >= 0; n--) {
-            const Spike& spike = log[replays[n].spike];
-            State state = source_at(cell, spike.step);
-            spike.give(state);
-            act(on_post, state, weights, first, replays[n].synapse, spike.step, std::max(cell.last, spike.previous_step()));
+        if constexpr (arriving) {
+            double* const received = inbox + b * rows.block_size;
+#pragma GCC unroll 8
+            for (int k = 0; k < length; k++) received[targets[k]] += sent[k];
         }
-    }
-
-    void transmit(int pre, int b, int step) {
-        const size_t piece = rows.piece(pre, b);
-        const int64_t first = rows.start[piece];
-        const int length = rows.length(piece);
-        const uint16_t* const targets = rows.target.data() + first;
-        const Target* const cells = blocks[b].targets.data();
-        double* const received = inbox + b * rows.block_size;
-        const State arriving = source_at(sources[pre], step);
-        const int32_t last = sources[pre].last;
-        const auto on_pre = code.on_pre;
-        Weight* const weights = w.data() + first;
-        for (int k = 0; k < length; k++) {
-            const Target& cell = cells[targets[k]];
-            State state = arriving;
-            cell.give(state);
-            code.advance_post(state, post_decay(step - cell.last));
-            received[targets[k]] += weights[k];
-            act(on_pre, state, weights, first, k, step, std::max(last, cell.last));
-        }
-    }
-
-    // Runs one of the rule's handlers on synapse k of a row, whose previous spike came at step `last`.
-    template <class Handler>
-    __attribute__((always_inline)) void act(const Handler& handler, State& state, Weight* weights, int64_t first, int k, int step, int last) {
-        state.hs_rule_w = weights[k];
-        if constexpr (Layout::has_own) {
-            own[first + k].give(state);
-            code.advance_synapse(state, own_decay(step - last));
-        }
-        handler(state, step * dt, last * dt);
-        weights[k] = state.hs_rule_w;
-        if constexpr (Layout::has_own) own[first + k].take(state);
     }
 
     Cells &source, &target;
@@ -266,28 +273,14 @@ private:
     const double dt;
     const Code code;
     const Decay<decltype(Code::pre_factors)> pre_decay;
-    const Decay<decltype(Code::post_factors)> post_decay;
     const Decay<decltype(Code::synapse_factors)> own_decay;
     const int dendritic_delay = integer(Base::name + ".dendritic_delay");
-    // Emptying the log costs a pass over every synapse, which is small beside replaying eight spikes on each.
-    const size_t log_limit = 8 * size_t(rows.block_size);
     DelayLine dendrites{dendritic_delay};
     Array<Weight> w;
-    Array<typename Layout::Own> own;
-    std::vector<Source> sources;
+    Array<Own> own;
+    // Each thread keeps the presynaptic traces for itself, which is quicker than passing them between cores.
+    std::vector<std::vector<Source>> copies;
     std::vector<Block> blocks;
 };
-
-template <class A, class B, class C, class D, class E, class F, class G, class H> struct RuleCode {
-    A on_pre;
-    B on_post;
-    C pre_factors;
-    D advance_pre;
-    E post_factors;
-    F advance_post;
-    G synapse_factors;
-    H advance_synapse;
-};
-template <class... Parts> RuleCode(Parts...) -> RuleCode<Parts...>;
 
 }  // namespace hs

@@ -5,7 +5,8 @@
 namespace hs {
 
 // Calls visit(pre, targets) for each row of a projection's wiring files, holding one row at a time.
-template <class Visit> void read_rows(const std::string& name, int sources, int targets, Visit visit) {
+template <class Visit>
+void read_rows(const std::string& name, int sources, int targets, Visit visit) {
     const std::string stem = text("wiring") + "/" + name;
     const auto row_start = load<int64_t>(stem + ".row_start.npy");
     Reader reader(stem + ".post.npy");
@@ -27,7 +28,8 @@ template <class Visit> void read_rows(const std::string& name, int sources, int 
 struct Rows {
     Rows(const std::string& name, int sources, int targets)
         : sources(sources),
-          blocks(HS_THREADS * ((targets - 1) / (HS_THREADS * 65536) + 1)),
+          blocks_per_thread((targets - 1) / (team().size * int64_t(65536)) + 1),
+          blocks(team().size * blocks_per_thread),
           block_size((targets + blocks - 1) / blocks) {
         start.reserve(size_t(sources) * blocks + 1);
         target.reserve(Reader(text("wiring") + "/" + name + ".post.npy").count<int32_t>());
@@ -44,6 +46,7 @@ struct Rows {
         start.push_back(target.size());
     }
 
+    int first_block(int thread) const { return thread * blocks_per_thread; }
     // A piece is the part of one row that lies in one block.
     size_t piece(int pre, int block) const { return size_t(pre) * blocks + block; }
     int length(size_t piece) const { return start[piece + 1] - start[piece]; }
@@ -51,32 +54,49 @@ struct Rows {
         return (std::upper_bound(start.begin(), start.end(), synapse) - start.begin() - 1) / blocks;
     }
 
-    template <class T> void prefetch(const T* per_synapse, size_t piece) const {
+    template <class T>
+    void prefetch(const T* per_synapse, size_t piece) const {
         const char* const first = reinterpret_cast<const char*>(per_synapse + start[piece]);
-        const size_t bytes = std::min<size_t>(length(piece) * sizeof(T), 512);
+        const size_t bytes = std::min<size_t>(length(piece) * sizeof(T), 2048);
         for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(first + at);
     }
 
-    const int sources, blocks, block_size;
+    const int sources, blocks_per_thread, blocks, block_size;
     Array<int64_t> start;
     Array<uint16_t> target;
 };
 
+// A projection's part in a time step. All of them share one hand-over to the threads.
+struct Delivery {
+    Delivery() { all().push_back(this); }
+    virtual void prepare(int) {}
+    virtual void deliver(int step, int thread) = 0;
+
+    static std::vector<Delivery*>& all() {
+        static std::vector<Delivery*> list;
+        return list;
+    }
+    static void run_all(int step) {
+        for (Delivery* each : all()) each->prepare(step);
+        team().run([step](int thread) {
+            for (Delivery* each : all()) each->deliver(step, thread);
+        });
+    }
+};
+
 // Fixed synapses of one strength: the target only needs to know how many spikes arrived.
-class StaticRows : public Component {
+class StaticRows : public Delivery {
 public:
     StaticRows(const std::string& name, Cells& source, Cells& target, int32_t* inbox)
         : source(source), rows(name, source.size, target.size), inbox(inbox) {}
 
-    void step(int step) override {
+    void deliver(int step, int thread) override {
         const auto& arriving = source.arriving(step);
-        if (arriving.empty()) return;
-#pragma omp parallel for schedule(static)
-        for (int block = 0; block < rows.blocks; block++) {
+        for (int block = rows.first_block(thread); block < rows.first_block(thread + 1); block++) {
             int32_t* const count = inbox + block * rows.block_size;
             for (size_t n = 0; n < arriving.size(); n++) {
                 if (n + 8 < arriving.size()) __builtin_prefetch(&rows.start[rows.piece(arriving[n + 8], block)]);
-                if (n + 3 < arriving.size()) rows.prefetch(rows.target.data(), rows.piece(arriving[n + 3], block));
+                if (n + 2 < arriving.size()) rows.prefetch(rows.target.data(), rows.piece(arriving[n + 2], block));
                 const size_t piece = rows.piece(arriving[n], block);
                 const uint16_t* const target = rows.target.data() + rows.start[piece];
                 const int length = rows.length(piece);
@@ -85,7 +105,6 @@ public:
             }
         }
     }
-    void persist(Checkpoint&) override {}
 
 private:
     Cells& source;

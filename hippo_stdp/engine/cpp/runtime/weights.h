@@ -5,20 +5,21 @@
 
 namespace hs {
 
-template <class Weight> class Weights : public Component {
+template <class Weight>
+class Weights : public Component {
 public:
     explicit Weights(const std::string& name) : name(name) {}
 
     void between_steps(int step) override {
         const bool last = step == control().stop;
         if (step == snapshot || last) {
-            update_all();
+            update_all(step);
             for (size_t k = 0; k < count; k++)
                 if (!std::isfinite(w[k])) not_finite(name + ".w", step);
         }
         if (!probes.empty() && (last || (step - control().start) % probe_every == 0)) {
             for (int64_t synapse : probes) {
-                update(synapse);
+                update(synapse, step);
                 const double value = w[synapse];
                 samples.add(&value, 1);
             }
@@ -35,8 +36,8 @@ public:
 
 protected:
     // Bring stored weights up to the present, where the storage lets them lag.
-    virtual void update_all() {}
-    virtual void update(int64_t) {}
+    virtual void update_all(int) {}
+    virtual void update(int64_t, int) {}
 
     void start_weights(Weight* storage, size_t synapses) {
         w = storage;
@@ -56,7 +57,8 @@ protected:
     const std::string name;
 
 private:
-    template <class Stored> void read(Reader& reader) {
+    template <class Stored>
+    void read(Reader& reader) {
         if (size_t(reader.count<Stored>()) != count) fail(text(name + ".weights") + " does not fit the network");
         std::vector<Stored> chunk(1 << 16);
         for (size_t done = 0; done < count; done += chunk.size()) {
@@ -74,7 +76,8 @@ private:
 };
 
 // The weights and spike queues of an ordinary Brian2 Synapses object.
-template <class Pathway> class OrdinarySynapses : public Weights<double> {
+template <class Pathway>
+class OrdinarySynapses : public Weights<double> {
 public:
     OrdinarySynapses(const std::string& name, std::vector<double>& w, std::vector<Pathway*> pathways)
         : Weights(name), pathways(pathways) {

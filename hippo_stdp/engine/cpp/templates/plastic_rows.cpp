@@ -1,7 +1,7 @@
-{# Hands a rule's translated strings, and the layout of its state, to hs::PlasticRows. #}
+{# Hands a rule's translated strings, and the layout of its state, to hs::PlasticRows; deliver.cpp steps it. #}
 {# Brian2 calls every public macro as a file to write, so these are private. #}
-{# USES_VARIABLES { t_in_timesteps, dt } #}
-{% extends 'component.cpp' %}
+{# USES_VARIABLES { dt } #}
+{% extends 'common_group.cpp' %}
 
 {% macro _members(names, narrow=()) %}
 {% for name in names %}
@@ -49,19 +49,16 @@ const double {{factor.target}}_is = _factors[{{loop.index0}}];
     using Weight = {{'float' if plan.single else 'double'}};
     struct State { double {{plan.rule.state_names|join(', ')}}; };
     struct Pre { {{_members(traces.pre.names)|indent(8)}} };
-    struct Post { {{_members(traces.post.names)|indent(8)}} };
-    struct Own { {{_members(own, traces.decaying)|indent(8)}} };
-    struct Remembered {
-        {{_members(traces.remembered)|indent(8)}}
-        {% if timed %}
-        int32_t _previous;
-        void take(const State& _state, int _step) { take(_state); _previous = _step; }
-        int previous_step() const { return _previous; }
-        {% else %}
-        void take(const State& _state, int) { take(_state); }
-        int previous_step() const { return 0; }
-        {% endif %}
+    struct Post {
+        {{_members(traces.post.names)|indent(8)}}
+        // A trace that decays step by step would reach the denormal numbers, which some processors crawl through.
+        void drop_tiny() { {% for name in traces.post.names %}{{name}} = std::abs({{name}}) < 1e-200 ? 0 : {{name}}; {% endfor %}}
     };
+    struct Own {
+        {{_members(own, traces.decaying)|indent(8)}}
+        void take_if(bool _yes, const State& _state) { {% for name in own %}{{name}} = _yes ? decltype({{name}})(_state.{{name}}) : {{name}}; {% endfor %}}
+    };
+    struct Remembered { {{_members(traces.remembered)|indent(8)}} };
     const hs::RuleCode _code{
         {% for handler in ('on_pre', 'on_post') %}
         {{_translated(handler, 'State& _state, const double hs_time, const double hs_lastupdate',
@@ -75,7 +72,7 @@ const double {{factor.target}}_is = _factors[{{loop.index0}}];
         {% endfor %}
     };
     using Layout = hs::Layout<Weight, State, Pre, Post, Remembered, Own, {{'true' if plan.rule.post_first else 'false'}}>;
-    hs::control().add("{{component}}", new hs::PlasticRows<Layout, decltype(_code)>("{{component}}",
+    hs::control().add("{{plan.name}}", new hs::PlasticRows<Layout, decltype(_code)>("{{plan.name}}",
         hs::control().find<hs::Cells>("{{plan.source}}"), hs::control().find<hs::Cells>("{{plan.target}}"),
         {{get_array_name(variables[plan.inbox])}}, {{dt}}, _code));
 {% endblock %}

@@ -1,7 +1,7 @@
-{# USES_VARIABLES { t_in_timesteps } #}
-{% extends 'component.cpp' %}
+{# Makes the projection before the run; deliver.cpp steps it. #}
+{% extends 'common_group.cpp' %}
 {% block before_code %}
-    hs::control().add("{{component}}", new hs::StaticRows("{{component}}",
+    new hs::StaticRows("{{plan.name}}",
         hs::control().find<hs::Cells>("{{plan.source}}"), hs::control().find<hs::Cells>("{{plan.target}}"),
-        {{get_array_name(variables[plan.inbox])}}));
+        {{get_array_name(variables[plan.inbox])}});
 {% endblock %}

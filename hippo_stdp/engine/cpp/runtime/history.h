@@ -1,0 +1,108 @@
+// The postsynaptic spikes of one block of cells that some row may not have seen yet.
+#pragma once
+#ifdef __AVX512F__
+#include <immintrin.h>
+#endif
+
+#include "files.h"
+
+namespace hs {
+
+// The steps of a cell's last two spikes, or -1.
+struct Recent {
+    int32_t last, before;
+};
+
+// Lists the places whose spike before last came at `since` or later. `places` needs 16 spare entries.
+inline int with_two_since(const Recent* recent, int length, int since, int32_t* places) {
+    int count = 0, k = 0;
+#ifdef __AVX512F__
+    const __m512i lanes = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+    const __m512i odd = _mm512_add_epi32(_mm512_add_epi32(lanes, lanes), _mm512_set1_epi32(1));
+    for (; k + 16 <= length; k += 16) {
+        const __m512i before =
+            _mm512_permutex2var_epi32(_mm512_loadu_si512(recent + k), odd, _mm512_loadu_si512(recent + k + 8));
+        const __mmask16 chosen = _mm512_cmpge_epi32_mask(before, _mm512_set1_epi32(since));
+        const __m512i here = _mm512_add_epi32(lanes, _mm512_set1_epi32(k));
+        _mm512_storeu_si512(places + count, _mm512_maskz_compress_epi32(chosen, here));
+        count += __builtin_popcount(chosen);
+    }
+#endif
+    for (; k < length; k++) {
+        places[count] = k;
+        count += recent[k].before >= since;
+    }
+    return count;
+}
+
+// A cell's latest spike is in `recent` and `remembered`; its next one moves that to the log.
+template <class Remembered>
+struct History {
+    // `earlier` is the same cell's entry for the spike at `before`, if that is not older than `since`.
+    struct Spike : Remembered {
+        int32_t step, before, earlier;
+    };
+
+    explicit History(int cells) : recent(cells, Recent{-1, -1}), remembered(cells), logged(cells) {
+        log.reserve(limit() + cells);
+    }
+
+    // Emptying the log costs a pass over every synapse, which is small beside replaying so many spikes on each.
+    size_t limit() const { return 4 * recent.size(); }
+
+    void add(int cell, int step, const Remembered& values) {
+        if (recent[cell].last >= since) {
+            log.push_back({remembered[cell], recent[cell].last, recent[cell].before, logged[cell]});
+            logged[cell] = log.size() - 1;
+        }
+        recent[cell] = {step, recent[cell].last};
+        remembered[cell] = values;
+    }
+
+    void forget_before(int step) {
+        since = step;
+        log.clear();
+    }
+
+    // Lists the logged spikes from step `from` on, for the targets of one row; read backwards, the list has
+    // each synapse's spikes in order of time. How many a target has is random, and a branch on that would
+    // often be mispredicted, so the list grows by whole layers.
+    int list(const uint16_t* targets, const Recent* their_recent, int length, int from) {
+        make_room(length);
+        int count = with_two_since(their_recent, length, from, places.data());
+        for (int n = 0; n < count; n++) spikes[n] = logged[targets[places[n]]];
+        for (int first = 0, last = count; first < last; first = last, last = count) {
+            make_room(count + last - first);
+            int32_t *const place = places.data(), *const spike = spikes.data();
+            for (int n = first; n < last; n++) {
+                const Spike& later = log[spike[n]];
+                place[count] = place[n];
+                spike[count] = later.earlier;
+                count += later.before >= from;
+            }
+        }
+        return count;
+    }
+
+    void persist(Checkpoint& checkpoint) {
+        checkpoint.keep(since);
+        checkpoint.keep(recent);
+        checkpoint.keep(remembered);
+        checkpoint.keep(logged);
+        checkpoint.keep(log);
+    }
+
+    int32_t since = 0;  // every row has seen the spikes before this step
+    Array<Recent> recent;
+    Array<Remembered> remembered;
+    Array<int32_t> logged;
+    Array<Spike> log;
+    std::vector<int32_t> places, spikes;
+
+private:
+    void make_room(size_t count) {
+        if (places.size() < count + 16) places.resize(2 * count + 16), spikes.resize(places.size());
+    }
+};
+
+}  // namespace hs
