@@ -19,6 +19,7 @@ _HOMES = {
     "RunError": "errors",
     "RunawayError": "errors",
     "SweepResult": "io.sweep_result",
+    "TripletSTDP": "models.triplet",
     "drift": "api",
     "load": "api",
     "predict": "engine.predict",

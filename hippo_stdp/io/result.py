@@ -36,6 +36,15 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     table.to_csv(path, index=False, lineterminator="\n")
 
 
+def versions(*others: str) -> dict[str, str]:
+    libraries = {name: version(name) for name in ("brian2", "numpy", "pandas", "scipy", "sympy", *others)}
+    return {"hippo_stdp": __version__, "python": platform.python_version(), **libraries}
+
+
+def damaged(path: Path) -> InputError:
+    return InputError(f"{path} is missing or damaged. Restore it from a copy, or run again.")
+
+
 def _size(file: Path) -> int:
     # Version control may change a text file's line ends.
     return len(file.read_bytes().replace(b"\r\n", b"\n")) if file.suffix == ".csv" else file.stat().st_size
@@ -43,11 +52,10 @@ def _size(file: Path) -> int:
 
 def write_metadata(folder: Path, metadata: Mapping[str, Any]) -> None:
     """Complete a result folder, listing its files so that a missing or shortened one is noticed."""
-    libraries = {name: version(name) for name in ("brian2", "numpy", "pandas", "scipy", "sympy")}
     content = {
         "format_version": FORMAT_VERSION,
         **metadata,
-        "versions": {"hippo_stdp": __version__, "python": platform.python_version(), **libraries},
+        "versions": versions(),
         "files": {file.relative_to(folder).as_posix(): _size(file) for file in sorted(folder.rglob("*.*"))},
     }
     (folder / METADATA).write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
@@ -59,7 +67,7 @@ def read_json(path: Path) -> dict[str, Any]:
     except (json.JSONDecodeError, RecursionError):
         content = None
     if not isinstance(content, dict):
-        raise InputError(f"{path} is damaged. Restore it from a copy, or run again.")
+        raise damaged(path)
     return content
 
 
@@ -130,11 +138,11 @@ class Result(Recording):
                 f"{folder} has format {found}, and this hippo_stdp reads up to {FORMAT_VERSION}. Upgrade it."
             )
         if found != FORMAT_VERSION or not self.metadata.keys() >= _KEYS:
-            raise InputError(f"{self.folder / METADATA} is damaged. Restore it from a copy, or run again.")
+            raise damaged(self.folder / METADATA)
         for name, size in self.metadata["files"].items():
             file = self.folder / name
             if not file.is_file() or _size(file) != size:
-                raise InputError(f"{file} is missing or damaged. Restore it from a copy, or run again.")
+                raise damaged(file)
         self.protocol: str = self.metadata["protocol"]
         self.seed: int = self.metadata["seed"]
         self.settings: dict[str, Any] = self.metadata["settings"]

@@ -2,10 +2,8 @@
 
 import csv
 import json
-import platform
 from collections.abc import Mapping
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hippo_stdp import __version__
 from hippo_stdp.analysis.intervals import CONFIDENCE, Estimate, estimate, paired_difference
 from hippo_stdp.errors import InputError, suggest
 from hippo_stdp.io.folders import new_folder, read_text
 from hippo_stdp.io.journal import write_durably
-from hippo_stdp.io.result import FIGURE
+from hippo_stdp.io.result import FIGURE, damaged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,15 +25,6 @@ SWEEP = "sweep.json"
 COLUMNS = ("seed", "error", "mode", "measure", "n_failed", "difference", *Estimate._fields)
 _MAX_BYTES = 200 * 10**6
 _MAIN_MEASURES = {"autoassoc": "auc", "poisson": "w_mean", "rate_coded": "w_foreground_to_foreground"}
-
-
-def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("brian2", "numpy", "pandas", "scipy", "sympy", "distributed")}
-    return {"hippo_stdp": __version__, "python": platform.python_version(), **libraries}
-
-
-def damaged(path: Path) -> InputError:
-    return InputError(f"{path} is damaged. Restore it from a copy, or run again.")
 
 
 def read_description(path: Path) -> dict[str, Any]:

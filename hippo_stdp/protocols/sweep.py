@@ -15,7 +15,8 @@ from hippo_stdp.engine.runner import MODES, Runner
 from hippo_stdp.errors import InputError
 from hippo_stdp.io import journal
 from hippo_stdp.io.folders import free_folder, writing
-from hippo_stdp.io.sweep_result import SWEEP, SweepResult, damaged, read_description, versions
+from hippo_stdp.io.result import damaged, versions
+from hippo_stdp.io.sweep_result import SWEEP, SweepResult, read_description
 from hippo_stdp.models.fields import checked, choice, integer, optional
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.launch import PARTIAL, claimed
@@ -158,7 +159,7 @@ def _complete(plan: SweepPlan, venue: Venue, done: Sequence[Record], keep: Calla
                     failed += bool(record["error"])
                     bar.set_postfix_str(f"{failed} failed" if failed else "", refresh=False)
                     bar.update()
-    metadata = plan.to_dict() | {"versions": versions(), "points": [records[point] for point in points]}
+    metadata = plan.to_dict() | {"versions": versions("distributed"), "points": [records[point] for point in points]}
     return SweepResult(metadata, plan.patterns)
 
 

@@ -15,8 +15,8 @@ from hippo_stdp.engine import limits
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError, RunError, UnstableError
 from hippo_stdp.io.memory import available_memory
+from hippo_stdp.io.result import versions
 from hippo_stdp.io.settings import resolve
-from hippo_stdp.io.sweep_result import versions
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.launch import launch
 from hippo_stdp.protocols.request import Request
@@ -91,7 +91,11 @@ def run_point(task: dict[str, Any]) -> dict[str, Any]:
             raise RunError("The simulation was interrupted on its worker.") from None
         else:
             outcome = {"summary": _measures(summary), "error": None}
-    return outcome | {"mode": runner.mode, "duration_s": time.perf_counter() - began, "versions": _versions()}
+    return outcome | {
+        "mode": runner.mode,
+        "duration_s": time.perf_counter() - began,
+        "versions": _versions("distributed"),
+    }
 
 
 def _measures(summary: dict[str, Any]) -> dict[str, Any]:
