@@ -35,9 +35,9 @@ def memory_needed(circuit: Circuit, runner: Runner) -> float:
         if runner.mode == "numpy" or state is None:
             needed += _BYTES_PER_ORDINARY_SYNAPSE * circuit.expected_synapses(projection)
         else:
-            blocks = circuit.population(projection.target).size / 2**16 + runner.threads
+            blocks = circuit.population(projection.target).size / 2**15 + runner.threads
             needed += (2 + state) * circuit.expected_synapses(projection)
-            needed += 12 * blocks * circuit.population(projection.source).size
+            needed += (8 * blocks + 24 * runner.threads) * circuit.population(projection.source).size
     return needed
 
 

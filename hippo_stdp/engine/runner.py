@@ -51,7 +51,7 @@ class Runner:
             # A log file keeps every redraw.
             mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 5,
             miniters=1,
-            smoothing=0.02,
+            smoothing=0.2,
         ) as bar:
             done = 0
             for index, job in enumerate(waiting):

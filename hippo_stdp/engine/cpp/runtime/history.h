@@ -50,6 +50,10 @@ struct History {
     // Emptying the log costs a pass over every synapse, which is small beside replaying so many spikes on each.
     size_t limit() const { return 4 * recent.size(); }
 
+    // In a slow network the log is also emptied every few seconds: that pass replays from a warm cache, while
+    // a row that fires once in a long while would follow long chains through cold memory.
+    bool due(int step) const { return log.size() > limit() || (step % 4096 == 0 && log.size() > recent.size() / 16); }
+
     void add(int cell, int step, const Remembered& values) {
         if (recent[cell].last >= since) {
             log.push_back({remembered[cell], recent[cell].last, recent[cell].before, logged[cell]});

@@ -70,7 +70,12 @@ public:
         const auto& pre_spikes = source.arriving(step);
         for (int b = rows.first_block(thread); b < rows.first_block(thread + 1); b++) {
             // Not at the end of the step, where the sources do not yet know of their own spikes.
-            if (blocks[b].history.log.size() > blocks[b].history.limit()) update_block(b, step);
+            if (blocks[b].history.due(step)) update_block(b, step);
+            if (rows.worth_streaming(pre_spikes.size())) {
+                stream_in(blocks[b].history.recent.data(), rows.block_size);
+                stream_in(blocks[b].traces.data(), rows.block_size);
+                stream_in(inbox + b * rows.block_size, rows.block_size);
+            }
             if (Layout::post_first) note_spikes(b, post_spikes, step);
             for (size_t n = 0; n < pre_spikes.size(); n++) {
                 if (n + 4 < pre_spikes.size()) {
@@ -215,7 +220,7 @@ private:
             const size_t j = targets[k];
             recent[k] = all_recent[j];
             // Looked up here because the processor's vector gathers are slower than plain loads.
-            since_pre[k] = pre_decay.template over<tabulated>(std::max(all_recent[j].last - cell.last, 0));
+            since_pre[k] = pre_decay.template over<tabulated>(all_recent[j].last >= from ? all_recent[j].last - cell.last : 0);
             if constexpr (arriving && !std::is_empty_v<Post>) post[k] = all_post[j];
             if constexpr (!std::is_empty_v<Remembered>) remembered[k] = all_remembered[j];
         };

@@ -26,9 +26,12 @@ void read_rows(const std::string& name, int sources, int targets, Visit visit) {
 // The targets are cut into blocks, so that an index within a block fits 16 bits. Each block belongs to one
 // thread. So no two threads write to one cell, and a cell's input is summed in the same order on any number.
 struct Rows {
+    // Small enough that a block's state fits the second-level cache.
+    static constexpr int largest_block = 1 << 15;
+
     Rows(const std::string& name, int sources, int targets)
         : sources(sources),
-          blocks_per_thread((targets - 1) / (team().size * int64_t(65536)) + 1),
+          blocks_per_thread((targets - 1) / (team().size * int64_t(largest_block)) + 1),
           blocks(team().size * blocks_per_thread),
           block_size((targets + blocks - 1) / blocks) {
         start.reserve(size_t(sources) * blocks + 1);
@@ -61,10 +64,21 @@ struct Rows {
         for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(first + at);
     }
 
+    // Whether so many rows will touch most of each block's state, in a network too large to stay in the cache.
+    bool worth_streaming(size_t rows) const {
+        return blocks_per_thread > 1 && 16 * rows * target.size() > size_t(sources) * blocks * block_size;
+    }
+
     const int sources, blocks_per_thread, blocks, block_size;
     Array<int64_t> start;
     Array<uint16_t> target;
 };
+
+// Fetches an array in order, which memory does many times faster than fetching its lines at random.
+template <class T>
+void stream_in(const T* values, int count) {
+    for (size_t at = 0; at < count * sizeof(T); at += 64) __builtin_prefetch(reinterpret_cast<const char*>(values) + at, 0, 2);
+}
 
 // A projection's part in a time step. All of them share one hand-over to the threads.
 struct Delivery {
@@ -94,6 +108,7 @@ public:
         const auto& arriving = source.arriving(step);
         for (int block = rows.first_block(thread); block < rows.first_block(thread + 1); block++) {
             int32_t* const count = inbox + block * rows.block_size;
+            if (rows.worth_streaming(arriving.size())) stream_in(count, rows.block_size);
             for (size_t n = 0; n < arriving.size(); n++) {
                 if (n + 8 < arriving.size()) __builtin_prefetch(&rows.start[rows.piece(arriving[n + 8], block)]);
                 if (n + 2 < arriving.size()) rows.prefetch(rows.target.data(), rows.piece(arriving[n + 2], block));
