@@ -7,7 +7,7 @@ blueprint is a safe key for the build cache.
 from dataclasses import dataclass
 
 from hippo_stdp.engine.streams import stream_key
-from hippo_stdp.engine.traces import PREFIX, prefixed, traces
+from hippo_stdp.engine.traces import PREFIX, check_decay, prefixed, traces
 from hippo_stdp.models.cell import CellCode
 from hippo_stdp.models.circuit import Circuit, DriveKind, Projection
 from hippo_stdp.models.rule import RuleCode
@@ -41,7 +41,10 @@ class Blueprint:
 
 
 def synapse_plan(projection: Projection) -> SynapsePlan:
-    code = prefixed(projection.rule.code) if projection.rule else None
+    code = None
+    if projection.rule:
+        check_decay(projection.rule)
+        code = prefixed(projection.rule.code)
     # Changes made in every step are too small for 32 bits.
     single = projection.single and code is not None and traces(code) is not None
     return SynapsePlan(projection.name, projection.source, projection.target, code, single)

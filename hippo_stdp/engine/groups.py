@@ -73,4 +73,6 @@ def neuron_group(plan: GroupPlan, blueprint: Blueprint, size: int, clock: Clock)
             empty += f"{synapses.inbox} = 0\n"
     take_input = f"v += {jump}\n{empty}{_DRIVE[plan.drive]}\n"
     rewrite(group.state_updater, lambda code: take_input + with_counters(code, "hs_key", "i", first=1))
+    if group.subexpression_updater is not None:
+        rewrite(group.subexpression_updater, lambda code: with_counters(code, "hs_key", "i", first=3 * 2**10))
     return group

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from brian2 import BrianObjectException, prefs
+from brian2.equations.equations import EquationError
 
 from hippo_stdp.errors import HippoError, InputError
 
@@ -28,7 +29,7 @@ def private_brian(device: Any, preferences: Mapping[str, Any]) -> Iterator[None]
             devices.active_device = device
             device.activate(build_on_run=False)
             yield
-        except BrianObjectException as error:
+        except (BrianObjectException, EquationError) as error:
             cause = error.__cause__ or error
             if isinstance(cause, HippoError | OSError | MemoryError):
                 raise cause from None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,6 +63,7 @@ class Job:
     `weights` is a file to start the plastic projections from, in place of `w0`, and `shuffle` deals those
     weights out at random. All weights are saved at `snapshot` and at the end; those listed in `probes`
     every `probe_every` steps too. `noise` tells apart runs that share a seed and should not share input.
+    The guards may stop an `optional` job without failing the run that it belongs to.
     """
 
     name: str
@@ -82,6 +83,7 @@ class Job:
     max_rate_hz: Mapping[str, float] = field(default_factory=dict)
     guard_values: bool = True
     noise: int = 0
+    optional: bool = False
 
     @property
     def folder(self) -> Path:
@@ -89,7 +91,7 @@ class Job:
 
     @property
     def finished(self) -> bool:
-        return (self.folder / "finished.txt").exists()
+        return (self.folder / "finished.txt").exists() or (self.optional and self.failure() is not None)
 
     @property
     def guard_steps(self) -> int:
@@ -100,7 +102,21 @@ class Job:
         rate = self.max_rate_hz.get(population)
         return self.guard_steps if rate is None else int(min(rate * GUARD_WINDOW_S, self.guard_steps))
 
-    def runaway(self, population: str, step: int, cells: int, most: int) -> RunawayError:
+    def failure(self) -> UnstableError | None:
+        """Why the guards stopped this job, if they did."""
+        file = self.folder / "stopped.txt"
+        match file.read_text().split() if file.exists() else ():
+            case ["runaway", population, step, cells, most]:
+                return self._runaway(population, int(step), int(cells), int(most))
+            case ["not_finite", variable, step]:
+                return self._not_finite(variable, int(step))
+        return None
+
+    def stop_unstable(self, *reason: object) -> NoReturn:
+        (self.folder / "stopped.txt").write_text(" ".join(map(str, reason)))
+        raise self.failure() or AssertionError(reason)
+
+    def _runaway(self, population: str, step: int, cells: int, most: int) -> RunawayError:
         return RunawayError(
             f"Runaway firing at {step * self.circuit.dt_s:g} s of the {self.name} run: {cells} {population} cells "
             f"were above {self.max_rate_hz[population]:g} Hz for a second, the fastest at "
@@ -108,7 +124,7 @@ class Job:
             "or strengthen inhibition.efficacy. If you want such rates, raise simulation.max_rate."
         )
 
-    def not_finite(self, variable: str, step: int) -> UnstableError:
+    def _not_finite(self, variable: str, step: int) -> UnstableError:
         name = variable.replace("hs_rule_", "").replace("hs_inbox_", "input from ")
         return UnstableError(
             f"{name} became NaN or infinite by {step * self.circuit.dt_s:g} s of the {self.name} run. Shorten "

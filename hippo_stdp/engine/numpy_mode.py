@@ -54,7 +54,7 @@ class _Cells:
         self.counts_at_check += recent
         fast = int(np.sum(recent > self.job.spike_limit(self.group.name)))
         if fast >= min(RUNAWAY_CELLS, len(recent)):
-            raise self.job.runaway(self.group.name, step, fast, int(recent.max()))
+            self.job.stop_unstable("runaway", self.group.name, step, fast, int(recent.max()))
 
 
 class _Weights:
@@ -90,7 +90,7 @@ def _check_values(job: Job, owners: dict[str, Any], step: int) -> None:
     for owner in owners.values():
         for name in sorted(owner.equations.names - owner.equations.subexpr_names):
             if not np.isfinite(owner.variables[name].get_value()).all():
-                raise job.not_finite(f"{owner.name}.{name}", step)
+                job.stop_unstable("not_finite", f"{owner.name}.{name}", step)
 
 
 def run(job: Job, report: Callable[[int], None]) -> None:

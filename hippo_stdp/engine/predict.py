@@ -18,7 +18,7 @@ from scipy.special import exprel
 from hippo_stdp.engine.job import MAX_STEPS, Job
 from hippo_stdp.engine.lone_synapses import POST, PRE, SYNAPSES, given_spikes, lone_synapses
 from hippo_stdp.engine.runner import Runner
-from hippo_stdp.engine.traces import ELAPSED, PREFIX, WEIGHT, Traces, prefixed, traces
+from hippo_stdp.engine.traces import ELAPSED, PREFIX, WEIGHT, Traces, check_decay, prefixed, traces
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.errors import InputError, SettingError, UnstableError
 from hippo_stdp.models.fields import checked, number
@@ -96,6 +96,7 @@ def _train(name: str, spikes: Any) -> Times:
 
 def run_on_times(rule: Rule, pre: Times, post: Times, w0: float, dt_s: float) -> tuple[Times, Times]:
     """The weight over time, for sorted arrival times at the synapse."""
+    check_decay(rule)
     code = prefixed(rule.code)
     split = traces(code)
     if split is None:
@@ -123,15 +124,15 @@ def run_on_times(rule: Rule, pre: Times, post: Times, w0: float, dt_s: float) ->
 @cache
 def _event_loop(code: RuleCode, split: Traces) -> Callable[..., list[float]]:
     """A Python function of the rule's own statements, which have passed the checks of `models.strings`."""
-    sides = (split.pre, split.post, split.synapse)
+    sides, (on_pre, on_post) = split.sides.values(), code.handlers(WEIGHT)
     factors = [line for side in sides for line in side.factors]
     each_spike = "\n".join(
         [
             *(block(side.advance) for side in sides),
             "if hs_is_pre:",
-            textwrap.indent(block(code.on_pre) or "pass", "    "),
+            textwrap.indent(on_pre or "pass", "    "),
             "else:",
-            textwrap.indent(block(code.on_post) or "pass", "    "),
+            textwrap.indent(on_post or "pass", "    "),
             f"hs_course.append({WEIGHT})",
         ]
     )

@@ -12,7 +12,7 @@ from hippo_stdp.engine import numpy_mode
 from hippo_stdp.engine.blueprint import blueprint
 from hippo_stdp.engine.cpp import cache, process
 from hippo_stdp.engine.job import Job
-from hippo_stdp.errors import InputError
+from hippo_stdp.errors import InputError, UnstableError
 from hippo_stdp.models.fields import checked, choice, integer
 
 log = logging.getLogger(__name__)
@@ -59,9 +59,14 @@ class Runner:
                 def report(step: int, offset: int = done - job.start) -> None:
                     bar.update(offset + step - bar.n)
 
-                if self.mode == "cpp":
-                    process.run(job, programs[index], report, threads=self.threads, checkpoints=checkpoints)
-                else:
-                    numpy_mode.run(job, report)
+                try:
+                    if self.mode == "cpp":
+                        process.run(job, programs[index], report, threads=self.threads, checkpoints=checkpoints)
+                    else:
+                        numpy_mode.run(job, report)
+                except UnstableError as error:
+                    if not job.optional:
+                        raise
+                    log.warning("The comparison is left out. %s", error)
                 report(job.stop)
                 done += job.stop - job.start

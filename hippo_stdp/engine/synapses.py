@@ -1,20 +1,22 @@
 """A rule on ordinary Brian2 `Synapses`: for your own Brian2 code, numpy mode, and clock-driven rules."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from brian2 import Clock, Equations, Group, NeuronGroup, Quantity, Synapses, euler, exact, heun
+from brian2 import Clock, Equations, Group, NeuronGroup, Quantity, Synapses, euler, exact, heun, rk4
 from brian2.stateupdaters.base import UnsupportedEquationsException
+from brian2.utils.stringtools import word_substitute
 
 from hippo_stdp.engine.blueprint import SynapsePlan
 from hippo_stdp.engine.groups import add_constant, add_parameters, rewrite
 from hippo_stdp.engine.streams import brian_functions, with_counters
-from hippo_stdp.engine.traces import WEIGHT, prefixed, traces
+from hippo_stdp.engine.traces import PREFIX, WEIGHT, check_decay, prefixed, traces, uncoupled_traces
+from hippo_stdp.errors import InputError
 from hippo_stdp.models.fields import checked, number
 from hippo_stdp.models.rule import Plasticity, RuleCode, strings_of
-from hippo_stdp.models.strings import block
 
 
 def synapses(
@@ -45,21 +47,15 @@ def synapses(
     }
     code = strings.code
     taken = {*source.variables, *target.variables}
+    if "w" in taken:
+        raise InputError("The cells have a variable w, which Brian2 would confuse with the weight. Rename theirs.")
     names = {name: f"rule_{name}" if name in taken else name for name in code.own_names}
     namespace = {names[name]: value for name, value in strings.namespace.items()} | options.pop("namespace", {})
-    spike_driven = traces(prefixed(code)) is not None
-    return _build(
-        code.renamed(names),
-        spike_driven,
-        source,
-        target,
-        model,
-        on_pre,
-        "",
-        delay=delays,
-        namespace=namespace,
-        **options,
-    )
+    check_decay(strings)
+    plain = {d + PREFIX + name: d + own for name, own in names.items() for d in ("", "d")}  # x, and dx in dx/dt
+    equations, pre, post = (word_substitute(text, plain) for text in _strings(prefixed(code)))
+    options |= {"delay": delays, "namespace": namespace}
+    return _build(source, target, f"{equations}\n{model}", f"{on_pre}\n{pre}", post, code.post_first, **options)
 
 
 def network_synapses(plan: SynapsePlan, source: NeuronGroup, target: NeuronGroup, clock: Clock) -> Synapses:
@@ -71,8 +67,9 @@ def network_synapses(plan: SynapsePlan, source: NeuronGroup, target: NeuronGroup
     # Round what the tuned C++ path stores in 32 bits, so that the two modes agree.
     rounded = sorted({WEIGHT} | split.decaying) if plan.single and split else []
     rounding = "\n".join(f"{name} = hs_single({name})" for name in rounded)
-    transmit = f"{plan.inbox}_post += {WEIGHT}"
-    built = _build(plan.rule, split is not None, source, target, "", transmit, rounding, **options)
+    equations, pre, post = _strings(plan.rule)
+    pre, post = f"{plan.inbox}_post += {WEIGHT}\n{pre}\n{rounding}", f"{post}\n{rounding}"
+    built = _build(source, target, equations, pre, post, plan.rule.post_first, **options)
     add_parameters(built, plan.rule.parameters)
     for name in ("hs_synapse_key", "hs_keys_per_cell"):
         add_constant(built, name, dtype=np.int64)
@@ -84,37 +81,36 @@ def network_synapses(plan: SynapsePlan, source: NeuronGroup, target: NeuronGroup
     return built
 
 
-def _integrate(equations: Equations, variables: Any = None, method_options: Any = None) -> str:
-    """Brian2's own order of preference, without its notice of which method it chose."""
-    try:
-        return exact(equations, variables)
-    except UnsupportedEquationsException:
-        return (heun if equations.stochastic_type == "multiplicative" else euler)(equations, variables)
-
-
-def _build(
-    code: RuleCode,
-    spike_driven: bool,
-    source: Group,
-    target: Group,
-    model: str,
-    transmit: str,
-    after: str,
-    **options: Any,
-) -> Synapses:
-    timing = "event-driven" if spike_driven else "clock-driven"
-    variables = [replace(variable, timing=variable.timing or timing) for variable in code.variables]
-    equations = [*map(str, variables), model]
-    if "lastupdate" in code.outside_names and not any(v.derivative and v.timing == "event-driven" for v in variables):
+def _strings(code: RuleCode) -> tuple[str, str, str]:
+    """The equations, `on_pre` and `on_post` of `prefixed` code, as `Synapses` takes them."""
+    at_spikes, split = uncoupled_traces(code, WEIGHT), traces(code)
+    variables = [replace(v, timing="event-driven" if v.name in at_spikes else "clock-driven") for v in code.variables]
+    pre, post = code.handlers(WEIGHT)
+    coupled = split is not None and any(v.derivative and v.name not in at_spikes for v in variables)
+    if split and coupled:
+        # Brian2's own solution of coupled traces overflows in a long gap between spikes.
+        variables, at_spikes = [replace(v, derivative=None) for v in variables], set()
+        pre, post = f"{split.catch_up}\n{pre}", f"{split.catch_up}\n{post}"
+    equations = list(map(str, variables))
+    if not at_spikes and (coupled or "lastupdate" in code.outside_names):
         # Brian2 keeps the time of the last spike only for synapses with an event-driven equation.
         equations.append("dhs_unused/dt = -hs_unused/second : 1 (event-driven)")
-    built = Synapses(
-        source,
-        target,
-        "\n".join(equations),
-        on_pre="\n".join((transmit, block(code.on_pre), after)),
-        on_post="\n".join((block(code.on_post), after)),
-        **{"method": _integrate, **options},
-    )
-    built.post.order = built.pre.order + (-1 if code.post_first else 1)
+    return "\n".join(equations), pre, post
+
+
+def _integrate(equations: Equations, variables: Any = None, method_options: Any = None) -> str:
+    """Exact where that is safe at any values, and without Brian2's notice of which method it chose."""
+    if equations.is_stochastic:
+        return (heun if equations.stochastic_type == "multiplicative" else euler)(equations, variables)
+    names = equations.diff_eq_names
+    if not any(equations[name].identifiers & (names - {name}) for name in names):
+        with suppress(UnsupportedEquationsException):
+            return exact(equations, variables)
+    return rk4(equations, variables)
+
+
+def _build(source: Group, target: Group, model: str, pre: str, post: str, post_first: bool, **options: Any) -> Synapses:
+    # Brian2 makes no pathway for an empty string.
+    built = Synapses(source, target, model, on_pre=f"{pre}\n", on_post=f"{post}\n", **{"method": _integrate, **options})
+    built.post.order = built.pre.order + (-1 if post_first else 1)
     return built

@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import sympy
 from brian2 import Equations, linear
+from brian2.core.namespace import DEFAULT_UNITS
 from brian2.parsing.sympytools import str_to_sympy, sympy_to_str
 from brian2.stateupdaters.base import UnsupportedEquationsException
 from brian2.utils.stringtools import get_identifiers
 
-from hippo_stdp.models.rule import RuleCode
-from hippo_stdp.models.strings import Statement, statements
+from hippo_stdp.errors import InputError
+from hippo_stdp.models.rule import Rule, RuleCode
+from hippo_stdp.models.strings import Statement, block, statements
 
 ELAPSED = "hs_elapsed"
 PREFIX = "hs_rule_"
@@ -44,6 +47,16 @@ class Traces:
     remembered: tuple[str, ...]
 
     @property
+    def sides(self) -> dict[str, Side]:
+        return {"pre": self.pre, "post": self.post, "synapse": self.synapse}
+
+    @property
+    def catch_up(self) -> str:
+        """Abstract code that brings all of one synapse's variables from ``lastupdate`` to ``t``."""
+        lines = (line for side in self.sides.values() for line in side.factors + side.advance)
+        return f"{ELAPSED} = t - lastupdate\n{block(lines)}"
+
+    @property
     def decaying(self) -> set[str]:
         """The traces that each synapse has to store."""
         return {line.target for line in self.synapse.advance} & set(self.synapse.names)
@@ -69,6 +82,59 @@ def traces(code: RuleCode) -> Traces | None:
     remembered = _needed(code.on_post, synapse) & post
     sides = (_side(label, names, solution) for label, names in (("pre", pre), ("post", post), ("synapse", synapse)))
     return Traces(next(sides), next(sides), next(sides), tuple(sorted(remembered)))
+
+
+def uncoupled_traces(code: RuleCode, weight: str) -> set[str]:
+    """The variables that decay linearly by themselves and drive no other, so need updating only at spikes."""
+    changing = set(code.state_names) | code.outside_names
+    inputs = {v.name: get_identifiers(v.derivative) & changing for v in code.variables if v.derivative}
+    driving = {name for own, names in inputs.items() for name in names - {own}}
+    return {
+        v.name
+        for v in code.variables
+        if v.derivative
+        and v.timing != "clock-driven"
+        and v.name not in {weight, *driving}
+        and inputs[v.name] <= {v.name}
+        and str_to_sympy(v.derivative).diff(str_to_sympy(v.name), 2) == 0
+    }
+
+
+@cache
+def check_decay(rule: Rule) -> None:
+    """Refuse values for which the solution of coupled traces loses its digits, as it does at equal time constants."""
+    code = prefixed(rule.code)
+    split = traces(code)
+    if split is None or uncoupled_traces(code, WEIGHT) == {v.name for v in code.variables if v.derivative}:
+        return
+    values = {**DEFAULT_UNITS, **{PREFIX + name: value for name, value in rule.namespace.items()}}
+    for line in (line for side in split.sides.values() for line in side.factors):
+        factor = str_to_sympy(line.expression)
+        symbols = sorted(factor.free_symbols, key=str)
+        rounded, precise = [], []
+        for elapsed_s in np.geomspace(1e-4, 1e3, 8):
+            numbers = [np.float64(values.get(symbol.name, elapsed_s)) for symbol in symbols]
+            with np.errstate(all="ignore"):
+                rounded.append(complex(sympy.lambdify(symbols, factor)(*numbers)))
+            exact = factor.subs(
+                {symbol: sympy.Float(number, 60) for symbol, number in zip(symbols, numbers, strict=True)}
+            )
+            precise.append(complex(exact) if exact.is_real else np.nan)
+        if not np.abs(np.subtract(rounded, precise)).max() <= 1e-8 * np.abs(precise).max():
+            raise InputError(
+                "The rule's coupled traces cannot be solved accurately with these values. If two time constants are "
+                "meant to be equal, use one parameter for both; or else mark the equations (clock-driven)."
+            )
+
+
+def _decaying_terms(factor: sympy.Expr) -> sympy.Expr:
+    """Multiply exponentials out. Brian2 leaves a growing one times a decaying one, which overflows in a long gap."""
+    symbols = {power: sympy.Dummy() for power in sorted(factor.atoms(sympy.exp), key=str)}
+    if len(symbols) < 2:
+        return factor
+    terms = sympy.Add.make_args(sympy.expand_mul(factor.xreplace(symbols)))
+    powers = {symbol: power for power, symbol in symbols.items()}
+    return sympy.Add(*(sympy.powsimp(term.xreplace(powers), combine="exp") for term in terms))
 
 
 def _solve(code: RuleCode) -> dict[str, sympy.Expr] | None:
@@ -124,7 +190,9 @@ def _side(label: str, names: set[str], solution: dict[str, sympy.Expr]) -> Side:
         terms = []
         for factor, times in parts:
             if factor != 0:
-                factors.append(Statement(f"hs_factor_{label}{len(factors)}", "=", sympy_to_str(factor)))
+                factors.append(
+                    Statement(f"hs_factor_{label}{len(factors)}", "=", sympy_to_str(_decaying_terms(factor)))
+                )
                 terms.append(factors[-1].target + times)
         code.append(f"hs_next_{name} = {' + '.join(terms)}")
     code += [f"{name} = hs_next_{name}" for name in decaying]

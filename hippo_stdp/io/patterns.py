@@ -71,10 +71,16 @@ def _bit(field: str) -> int | None:
         return None
 
 
+def _mostly_bits(line: str) -> bool:
+    """Whether a line looks like a pattern under any separator."""
+    bits = [_bit(field) is not None for field in re.findall(r"[^,;|\s]+", line)]
+    return 2 * sum(bits) > max(len(bits), 2)
+
+
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
     """The fields of each line that has any, with its line number."""
     lines = [(n, line) for n, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1) if line.strip()]
-    lines = [(n, line) for n, line in lines if not line.lstrip().startswith("#")]
+    lines = [(n, line) for n, line in lines if not line.lstrip().startswith("#") or _mostly_bits(line)]
     # The last line is a pattern, not a title. Commas are tried last, since they also mark decimals.
     sample = lines[-1][1] if lines else ""
     delimiter = next((mark for mark in ";\t|," if mark in sample), " ")
@@ -93,12 +99,14 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
 
 def _is_heading(row: list[str]) -> bool:
     """A title or the cells' names. A pattern with a typo is not one, and must not be passed over."""
+    if len(row) == 1:
+        return not _mostly_bits(row[0])
     fields = [field.strip() for field in row if field.strip()]
     words = sum(
         _bit(field) is None and not re.fullmatch(r"[-+\d.,eE]+|nan|na", field, re.IGNORECASE) for field in fields
     )
     counting = len(fields) > 2 and all(field.isdigit() for field in fields[1:])
-    return len(row) == 1 or 2 * words >= len(fields) or (counting and len(set(fields)) == len(fields))
+    return 2 * words >= len(fields) or (counting and len(set(fields)) == len(fields))
 
 
 def _read_table(path: Path) -> NDArray[np.int8]:

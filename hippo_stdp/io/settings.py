@@ -67,6 +67,9 @@ def _merge(tree: dict[str, Any], changes: Mapping[str, Any], *, replace_models: 
             # Another rule or cell starts afresh: the earlier one's values are not its own.
             if replace_models and ("model" in value or ("equations" in value and "equations" not in tree[name])):
                 tree[name] = {}
+            # A parameter may be named bare or under "parameters"; the later of the two wins.
+            if replace_models and isinstance(value.get("parameters"), Mapping):
+                tree[name] = {key: old for key, old in tree[name].items() if key not in value["parameters"]}
             _merge(tree[name], value, replace_models=replace_models)
         else:
             tree[name] = value

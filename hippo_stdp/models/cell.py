@@ -63,6 +63,7 @@ class Cell(CellModel):
     citation: str = setting("", text)
 
     def check(self) -> None:
+        strings.refuse_setting_names(Cell, self.parameters)
         model = self._scope.model
         checked(
             "threshold",
@@ -109,7 +110,9 @@ class Cell(CellModel):
         return CellCode(
             strings.without_comments(self.equations),
             strings.expression(self.threshold),
-            strings.block(strings.statements(self.reset)),
+            strings.block(
+                strings.with_float_temporaries(strings.statements(self.reset), self._scope.model.names, "0*v/volt")
+            ),
             float(self.refractory) > 0 or "refractory" in self.equations,
             self.method,
             tuple((name, tuple(get_dimensions(value)._dims)) for name, value in sorted(self.parameters.items())),

@@ -61,6 +61,14 @@ class RuleCode:
         used = get_identifiers("\n".join(expressions))
         return used - self.own_names - (strings.BUILT_IN - strings.RANDOM_FUNCTIONS)
 
+    def handlers(self, weight: str) -> tuple[str, str]:
+        """`on_pre` and `on_post` as text that means the same to Python, numpy and C++."""
+        pre, post = (
+            strings.block(strings.with_float_temporaries(lines, self.state_names, f"0*{weight}"))
+            for lines in (self.on_pre, self.on_post)
+        )
+        return pre, post
+
     def renamed(self, names: Mapping[str, str]) -> "RuleCode":
         def rename(code: str) -> str:
             return word_substitute(code, names)
@@ -115,8 +123,7 @@ class Rule(Plasticity):
     citation: str = setting("", text)
 
     def check(self) -> None:
-        if "w_max" in self.parameters:
-            raise SettingError("parameters", "cannot hold w_max: give it beside them, as the rule's w_max.")
+        strings.refuse_setting_names(Rule, self.parameters)
         if "w" not in {line.target for line in self.code.on_pre + self.code.on_post} and not any(
             variable.name == "w" and variable.derivative for variable in self.code.variables
         ):
@@ -184,9 +191,8 @@ class Rule(Plasticity):
         """The same rule acting on a weight that stays at `w`, while its own `w` sums the changes."""
 
         def handler(lines: tuple[Statement, ...]) -> str:
-            # Brian2 takes a temporary for a shared value unless it depends on the synapse.
             moved = word_substitute(strings.block(lines), {"w": "w_moved"})
-            return f"w_moved = w_held + 0*w\n{moved}\nw += w_moved - w_held"
+            return f"w_moved = w_held\n{moved}\nw += w_moved - w_held"
 
         variables = (
             replace(old, derivative=old.derivative and word_substitute(old.derivative, {"w": "w_held"}))

@@ -3,8 +3,9 @@
 import ast
 import keyword
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 from brian2 import (
@@ -21,7 +22,7 @@ from brian2.equations.equations import DIFFERENTIAL_EQUATION, EquationError
 from brian2.equations.unitcheck import check_dimensions, check_units_statements
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
-from hippo_stdp.errors import InputError, suggest
+from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.models.fields import Model, checked, scalar
 
 MAX_CHARACTERS = 5000
@@ -29,18 +30,13 @@ RANDOM_FUNCTIONS = frozenset({"rand", "randn"})
 FUNCTIONS = frozenset(DEFAULT_FUNCTIONS) - {"poisson", "timestep"}
 BUILT_IN = FUNCTIONS | frozenset(DEFAULT_UNITS) | frozenset(DEFAULT_CONSTANTS)
 _RESERVED = BUILT_IN | {"t", "dt", "i", "j", "N", "xi", "lastupdate", "lastspike", "not_refractory"}
+_CPP_WORDS = re.compile(
+    "auto|bool|case|catch|char|const|default|delete|do|double|enum|explicit|export|extern|false|float|friend|goto|"
+    "inline|long|namespace|new|operator|private|public|register|short|signed|sizeof|static|struct|switch|template|"
+    "this|throw|true|union|unsigned|using|virtual|void|volatile|xor"
+)
 _SYNTAX = (
-    *(
-        ast.Expression,
-        ast.BinOp,
-        ast.UnaryOp,
-        ast.BoolOp,
-        ast.Compare,
-        ast.Call,
-        ast.Name,
-        ast.Constant,
-        ast.Load,
-    ),
+    *(ast.Expression, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.Call, ast.Name, ast.Constant, ast.Load),
     *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.UAdd, ast.USub),
     *(ast.Not, ast.And, ast.Or, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
@@ -69,6 +65,33 @@ def block(lines: Iterable[Statement]) -> str:
         str(line._replace(expression=f"+{line.expression}") if line.expression.strip("() ").isidentifier() else line)
         for line in lines
     )
+
+
+def with_float_temporaries(lines: Sequence[Statement], variables: Iterable[str], zero: str) -> list[Statement]:
+    """Make each temporary a float of its own for each cell or synapse, given an expression that is such a zero.
+
+    Brian2 would go by its first value: ``n = 0`` makes one integer for all, which later values do not fit.
+    """
+    temporary = {line.target for line in lines} - set(variables)
+    changed = []
+    for line in lines:
+        tree = ast.parse(line.expression, mode="eval")
+        for node in ast.walk(tree):
+            if isinstance(node, ast.BoolOp):
+                node.values = [_as_condition(value, temporary) for value in node.values]
+            elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+                node.operand = _as_condition(node.operand, temporary)
+        code = ast.unparse(tree)
+        if line.target in temporary and line.operator == "=":
+            code = f"int({code})" if _is_condition(tree.body) else code
+            code = f"+({code})*(1.0 + {zero})"
+        changed.append(line._replace(expression=code))
+    return changed
+
+
+def _as_condition(node: ast.expr, temporary: set[str]) -> ast.expr:
+    is_temporary = isinstance(node, ast.Name) and node.id in temporary
+    return ast.Compare(node, [ast.NotEq()], [ast.Constant(0)]) if is_temporary else node
 
 
 def substitute(code: str, expressions: Mapping[str, str]) -> str:
@@ -102,9 +125,29 @@ def expression(code: str) -> str:
             raise InputError(f"has {code!r}, but only names, numbers, arithmetic and functions may be used.")
         if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) not in FUNCTIONS:
             raise InputError(f"calls the unknown function {name}. {suggest(name, sorted(FUNCTIONS))}")
+        if isinstance(node, ast.Compare) and len(node.ops) > 1:
+            raise InputError(f"has {code!r}, which chains comparisons. Join them with 'and'.")
+        if _adds_conditions(node):
+            raise InputError(f"has {code!r}, which adds or subtracts conditions. Put int() around each.")
     if _largest_power(nodes[0]) > 1000:
         raise InputError(f"has {code!r}, whose exponent is too large to work out.")
     return code
+
+
+def _is_condition(node: ast.AST) -> bool:
+    if isinstance(node, ast.BinOp):
+        return isinstance(node.op, ast.Mult) and _is_condition(node.left) and _is_condition(node.right)
+    return isinstance(node, ast.Compare | ast.BoolOp) or (
+        isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+    )
+
+
+def _adds_conditions(node: ast.AST) -> bool:
+    """To numpy, true plus true is true; to C++ it is 2."""
+    if isinstance(node, ast.UnaryOp):
+        return isinstance(node.op, ast.USub | ast.UAdd) and _is_condition(node.operand)
+    sums = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
+    return sums and all(_is_condition(side) for side in ast.iter_child_nodes(node) if isinstance(side, ast.expr))
 
 
 def _largest_power(node: ast.AST) -> float:
@@ -150,8 +193,10 @@ def equations(code: str) -> Equations:
 
 def check_name(name: str) -> None:
     """Refuse a name that Brian2 or the engine gives a meaning of its own."""
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or keyword.iskeyword(name):
-        raise InputError(f"cannot use the name {name!r}: use letters, digits and _, starting with a letter.")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name) or keyword.iskeyword(name) or _CPP_WORDS.fullmatch(name):
+        raise InputError(
+            f"cannot use the name {name!r}: a name is letters, digits and _, and no word of Python's or C++'s."
+        )
     if name in _RESERVED or name.startswith(("hs_", "xi_")) or name.endswith(("_pre", "_post")):
         raise InputError(
             f"cannot use the name {name}: units, functions, t, dt, i, j, N, xi, hs_..., ..._pre and ..._post "
@@ -187,11 +232,21 @@ def named_values(values: Any) -> Table:
     return Table({name: checked(name, value, scalar) for name, value in values.items()})
 
 
+def refuse_setting_names(kind: type[Model], parameters: Mapping[str, Any]) -> None:
+    """A parameter can be set by its bare name, so it cannot share that with one of the model's settings."""
+    for item in fields(kind):
+        if item.name in parameters:
+            raise SettingError(
+                "parameters", f"cannot hold {item.name}, which is a setting beside them. Move or rename it."
+            )
+
+
 def with_parameters(kind: type[Model], changes: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Let ``tau`` stand for ``parameters.tau``, and keep the parameters that are not mentioned."""
     given = checked("parameters", changes.get("parameters", {}), named_values)
     parameters = {**parameters, **given}
     kind.refuse_unknown(changes, also=parameters)
+    refuse_setting_names(kind, parameters)
     direct = {name: value for name, value in changes.items() if name in parameters}
     others = {name: value for name, value in changes.items() if name not in parameters}
     return {**others, "parameters": {**parameters, **direct}}

@@ -180,6 +180,8 @@ class Autoassoc(Experiment[Settings]):
             start=self.training_steps,
             probes={},
             save_weights=False,
+            # A control that runs away shows it in its rates, and must not cost the trained network.
+            max_rate_hz={},
         )
         learnt = {RECURRENT: trained.snapshot_weights(RECURRENT)}
         return [

@@ -53,6 +53,9 @@ def load_exported(folder: Path) -> Result:
     """Score a project's output into its ``result`` folder, once."""
     if not (folder / "result").exists():
         workspace = Workspace.open(folder)
+        for job in workspace.jobs:
+            if not job.optional and (failure := job.failure()):
+                raise failure
         if unfinished := [job.name for job in workspace.jobs if not job.finished]:
             raise InputError(
                 f"{folder} has not finished its {unfinished[0]} run. Finish it with 'make run' in that folder."

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 from filelock import FileLock, Timeout
 
 from hippo_stdp.engine import limits
@@ -100,6 +99,7 @@ def launch(asked: Request, runner: Runner, out: str | Path | None = None, resume
         return _run_in_temporary_folder(asked, runner)
     if resume and (Path(out) / METADATA).exists():
         finished = Result(out)
+        check_size(asked, runner, None, runs_here=False)
         _require_same(finished.metadata, asked, runner, finished.folder)
         log.info("%s is already complete.", out)
         return finished
@@ -110,8 +110,6 @@ def launch(asked: Request, runner: Runner, out: str | Path | None = None, resume
         if (work / PLAN).exists():
             workspace = Workspace.open(work)
             _require_same(workspace.plan, asked, runner, work)
-            if not np.array_equal(workspace.experiment.patterns, asked.experiment.patterns):  # type: ignore[arg-type]
-                raise InputError(f"{work} was started with other patterns. Restore them, or name a new folder.")
             log.info("Resuming from %s.", work)
         else:
             workspace = Workspace.prepare(work, asked, runner, runner.mode)
@@ -178,7 +176,7 @@ def claimed(work: Path, resume: bool) -> Iterator[None]:
 
 
 def _require_same(stored: Mapping[str, Any], asked: Request, runner: Runner, folder: Path) -> None:
-    wanted = identity(asked.experiment, runner.mode)
+    wanted = identity(asked, runner.mode)
     before = dict(flatten({name: stored.get(name) for name in wanted}))
     for name, value in flatten(wanted):
         if before.get(name) != value:

@@ -77,13 +77,16 @@ class Poisson(Experiment[Settings]):
         if (other := self.counterpart()) is None:
             return [job]
         circuit = Poisson(replace(self.settings, rule=other), self.seed).circuit
-        return [job, replace(job, name=other.weight_dependence, circuit=circuit, save_weights=False)]
+        return [job, replace(job, name=other.weight_dependence, circuit=circuit, save_weights=False, optional=True)]
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         summary: dict[str, Any] = {}
         w_max = self.settings.rule.w_max
         windows = list(pairwise(np.linspace(0, self.steps, WINDOWS + 1).astype(int).tolist()))
         for job in jobs:
+            if failure := job.failure():
+                summary["control_stopped"] = str(failure)
+                continue
             activity = pd.DataFrame(
                 window_statistics(job.spikes(EXCITATORY), windows, self.settings.network.n_excitatory, self.dt_s)
             )

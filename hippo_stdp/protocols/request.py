@@ -1,5 +1,7 @@
 """Turn what a user asks for into a checked experiment, before anything is built or written."""
 
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,20 +25,26 @@ _STRUCTURE = (
 
 @dataclass(frozen=True)
 class Origin:
-    """An earlier result that supplies the wiring, and perhaps the file of weights to start from."""
+    """An earlier result that supplies the wiring, and perhaps the file of weights to start from.
+
+    `digest` tells apart the runs that those weights may have come from.
+    """
 
     result: Result
     weights: Path | None
     generation: int
+    digest: str | None
 
     @classmethod
     def carrying_on(cls, result: Result) -> "Origin":
-        return cls(result, result.synapses.w.path, result.metadata["generation"] + 1)
+        described = json.dumps([result.metadata[key] for key in ("settings", "summary")])
+        digest = hashlib.sha256(described.encode()).hexdigest()[:16]
+        return cls(result, result.synapses.w.path, result.metadata["generation"] + 1, digest)
 
     @classmethod
     def repeating(cls, result: Result) -> "Origin":
         w0 = result.synapses.w0
-        return cls(result, getattr(w0, "path", None), result.metadata["generation"])
+        return cls(result, getattr(w0, "path", None), result.metadata["generation"], result.metadata["origin_digest"])
 
 
 @dataclass(frozen=True)
@@ -77,24 +85,30 @@ def request(
     file_seed = file.pop("seed", origin.result.seed if origin else DEFAULT_SEED)
     seed = checked("seed", file_seed if seed is None else seed, integer(0, 2**32 - 1))
 
-    sources = [origin.result.settings if origin else {}, file, read_toml(model) if model else {}, *changes]
+    sources = [file, read_toml(model) if model else {}, *changes]
+    from_file = isinstance(patterns, str | Path)
     if patterns is not None:
         if not hasattr(kind.defaults, "patterns"):
             raise InputError(f"The {kind.name} protocol takes no patterns; autoassoc does.")
-        is_file = isinstance(patterns, str | Path)
-        sources.append({"patterns.file": str(patterns) if is_file else "(an array)"})
-    settings = resolve(kind.defaults, *sources)
+        sources.append({"patterns.file": str(patterns) if from_file else "(an array)"})
+    settings = resolve(kind.defaults, origin.result.settings if origin else {}, *sources)
+    patterns = None if from_file else patterns
 
-    if patterns is not None and isinstance(patterns, str | Path):
-        patterns = None
-    elif origin and start_from is None and (seed != origin.result.seed or _changed_structure(origin, settings)):
-        # An earlier result then only supplies settings, and any patterns that were the user's own.
+    repeats_anew = (
+        origin and start_from is None and (seed != origin.result.seed or _changed_structure(origin, settings))
+    )
+    if origin and hasattr(settings, "patterns"):
+        before = origin.result.settings["patterns"]
+        names = {name for source in sources for name, _ in flatten(source)}
+        if "patterns.file" not in names and before != settings.patterns.to_dict():
+            settings = settings.updated({"patterns": {"file": ""}})
+        elif "patterns.file" not in names and (before["file"] or not repeats_anew):
+            patterns = origin.result.patterns
+    if origin and repeats_anew:
         if origin.weights:
             raise InputError(f"{target} carried on from another run, so its seed and network cannot change.")
-        own = hasattr(settings, "patterns") and settings.patterns.file
-        return Request(kind(settings, seed), _kept_patterns(origin, settings) if own else patterns)
-    elif origin and patterns is None:
-        patterns = _kept_patterns(origin, settings)
+        # The earlier result has then supplied only its settings, and any patterns that were the user's own.
+        origin = None
     if origin and (changed := _changed_structure(origin, settings)):
         raise InputError(f"{changed} cannot change when a trained network is loaded. Leave it, or train a new network.")
     return Request(kind(settings, seed, origin.generation if origin else 0), patterns, origin)
@@ -103,9 +117,3 @@ def request(
 def _changed_structure(origin: Origin, settings: Any) -> str | None:
     before, now = dict(flatten(origin.result.settings)), dict(flatten(settings.to_dict()))
     return next((name for name in _STRUCTURE if before.get(name) != now[name]), None)
-
-
-def _kept_patterns(origin: Origin, settings: Any) -> Any:
-    """The earlier result's patterns, unless others were asked for."""
-    before = origin.result.settings.get("patterns")
-    return origin.result.patterns if before and before == settings.patterns.to_dict() else None

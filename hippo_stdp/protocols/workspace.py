@@ -1,5 +1,6 @@
 """The folder in which a run does its work: from wiring and calibration to a finished result."""
 
+import hashlib
 import json
 import logging
 import shutil
@@ -27,14 +28,17 @@ log = logging.getLogger(__name__)
 PLAN, PATTERNS = "plan.json", "patterns.npy"
 
 
-def identity(experiment: Experiment[Any], mode: str) -> dict[str, Any]:
-    """What makes two runs the same run."""
+def identity(request: Request, mode: str) -> dict[str, Any]:
+    """What makes two runs the same run. Its patterns must have been chosen."""
+    experiment, patterns = request.experiment, request.experiment.patterns
     return {
         "protocol": experiment.name,
         "seed": experiment.seed,
         "mode": mode,
         "generation": experiment.generation,
         "settings": experiment.settings.to_dict(),
+        "patterns_digest": None if patterns is None else hashlib.sha256(np.packbits(patterns).data).hexdigest()[:16],
+        "origin_digest": request.origin.digest if request.origin else None,
     }
 
 
@@ -52,7 +56,7 @@ class Workspace:
         settings = experiment.settings
         log.info("Calibrating the drive.")
         levels = calibrate(experiment.circuit, settings.drive.rates_hz, float(settings.inhibition.rate), runner)
-        workspace = cls(folder, experiment, identity(experiment, mode) | {"drive_levels": levels})
+        workspace = cls(folder, experiment, identity(request, mode) | {"drive_levels": levels})
         wiring = workspace.bench.wiring
         shutil.rmtree(wiring, ignore_errors=True)
         if origin:
@@ -114,5 +118,5 @@ class Workspace:
             "dt_s": experiment.dt_s,
             "duration_s": duration_s,
         }
-        timings = {job.name: job.timings() for job in self.jobs}
+        timings = {job.name: job.timings() for job in self.jobs if not job.failure()}
         write_metadata(folder, {**self.plan, "summary": summary, "network": network, "timings": timings})

@@ -72,3 +72,22 @@ def test_a_spike_arrives_after_its_delay_with_its_weight(mode, tmp_path, w0, spi
     cells = (Population("a", 1, spike_source(), delay_steps=(6, 6)), Population("b", 1, hs.LIF().as_cell()))
     circuit = Circuit(cells, (Projection("link", "a", "b", None, 20e-3, rule, w0),), 5e-4)
     assert run(tmp_path, mode, circuit, 40, {"a": given_spikes([[10]], 5e-4)})["b"].tolist() == spikes
+
+
+def test_an_own_noisy_cell_fires_alike_in_both_modes(cpp, tmp_path):
+    cell = hs.Cell(
+        equations="""
+            dv/dt = (I/size + kick - v)/(10*ms) + mV*xi/ms**0.5 : volt (unless refractory)
+            kick = 10*mV*randn() : volt (constant over dt)
+            I : volt
+        """,
+        threshold="v > 10*mV",
+        reset="share = rand(); v = share*mV",
+        refractory="2 ms",
+        parameters={"size": 1},
+        initial={"v": "0 mV"},
+    )
+    circuit = Circuit((Population("cells", 20, cell),), (), 5e-4)
+    slow, fast = (run(tmp_path / mode, mode, circuit, 400, {"cells": Input(0.012)})["cells"] for mode in ("numpy", cpp))
+    assert len(slow) > 100
+    assert np.array_equal(slow, fast)

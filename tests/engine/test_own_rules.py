@@ -123,3 +123,55 @@ def test_drift_of_the_triplet_rule_is_its_published_mean_field():
 
 def test_drift_of_a_rule_that_changes_between_spikes():
     assert hs.drift(DECAYING, 10 * Hz, 0 * Hz, w=0.4, dt=1 * ms) == pytest.approx(10 * 0.1 - 0.4 / 2, rel=0.02)
+
+
+def rise_and_fall(first, second, equations="dr/dt = -r/t1 : 1\ndx/dt = (r - x)/t2 : 1"):
+    return hs.Rule(equations=equations, on_pre="r += 1", on_post="w += 0.1*x", parameters={"t1": first, "t2": second})
+
+
+def test_strings_mean_the_same_everywhere(mode, tmp_path):
+    def rule(on_post):
+        return hs.Rule(equations="dx/dt = -x/(20*ms) : 1", on_pre="x += 1", on_post=on_post)
+
+    # Only the pair at 4,000 ms counts, after a gap that overflows a growing exponential.
+    x = exp(-10 / 20)
+    cases = {
+        "integer": (rule("n = int(10*x); n /= 4; w += 0.01*n"), 0.015),
+        "constant": (rule("n = 0; n += 0.01*x; w += n"), 0.01 * x),
+        "conditions": (rule("a = x > 0.1; b = x > 0.2; w += 0.01*(a + b + int(a and not b))"), 0.02),
+        "coupled": (rise_and_fall("2 ms", "20 ms"), 0.1 * (x - exp(-5)) / 9),
+        "alpha": (rise_and_fall("20 ms", "1 ms", "dr/dt = -r/t1 : 1\ndx/dt = (r - x)/t1 : 1"), 0.1 * 0.5 * x),
+    }
+    weights, _ = run_given_spikes(
+        tmp_path, mode, {name: each for name, (each, _) in cases.items()}, [[2, 8000]], [[8020]]
+    )
+    for name, (each, change) in cases.items():
+        assert weights[name][0, 0] - 0.5 == pytest.approx(change), name
+        assert hs.predict(each, [1, 4000] * ms, [4010] * ms).dw == pytest.approx(change), name
+
+
+@pytest.mark.parametrize("second", ["9 ms", "0.009 s"])
+def test_coupled_traces_with_equal_time_constants_are_refused(second):
+    with pytest.raises(hs.InputError, match="use one parameter for both"):
+        hs.predict(rise_and_fall("9 ms", second), [1] * ms, [5] * ms)
+
+
+def test_a_weight_that_changes_between_spikes_is_never_left_behind():
+    rule = hs.Rule(
+        equations="dx/dt = -x/(20*ms) : 1 (event-driven)\ndw/dt = x/second : 1 (event-driven)", on_pre="x += 1"
+    )
+    assert hs.predict(rule, [5] * ms, [], dt=1 * ms).dw == pytest.approx(0.02, rel=1e-3)
+
+
+def test_synapses_refuses_cells_with_a_w_of_their_own():
+    cells = b2.NeuronGroup(1, "w : 1", threshold="w > 1", reset="")
+    b2.Network(cells)
+    with pytest.raises(hs.InputError, match="Rename theirs"):
+        hs.synapses(PAIR, cells, cells)
+
+
+@pytest.mark.slow
+def test_a_drift_that_has_not_settled_is_not_reported():
+    rule = hs.Rule(equations="dy/dt = -y/(50*second) : 1 (clock-driven)", on_pre="w += 1e-5*y", on_post="y += 1")
+    with pytest.raises(hs.RunError, match="still changing"):
+        hs.drift(rule, 10 * Hz, 100 * Hz, dt=1 * ms)

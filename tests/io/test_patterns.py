@@ -47,6 +47,8 @@ def test_npy(tmp_path, dtype):
         ("1,1,,,\n0,1,0,1,1", "Line 2 .* 5 columns, but line 1 has 2"),
         ("1,,,,1\n0,1,0,1,1", "Line 1 .* '' in column 2"),
         ("1,1,0,0,0\n0,2,0,1,1", "Line 2 .* '2' in column 2"),
+        ("1,1,0,0,0\n#N/A,1,0,1,1", "Line 2 .* '#N/A' in column 1"),
+        ("1;1;0;0;0\n0,1,0,1,1", "Line 1 "),
         ("1,1,0,0\n0,1,0,1", "4 columns, but the network has 5"),
         ("1,0\n1,1\n0,0\n0,1\n0,1", "Transpose"),
         ("1,1,0,0,0\n0,0,0,0,0", "Pattern 1 .* 0 active cells"),

@@ -48,3 +48,9 @@ def test_each_protocols_file_holds_its_defaults(name):
 def test_model_files_survive_being_stored(file):
     loaded = settings(model=file)
     assert settings(changes=loaded.to_dict()) == loaded
+
+
+def test_the_later_spelling_of_a_parameter_wins():
+    changes = [{"rule.a2_plus": 0.2}, {"rule.parameters.a2_plus": 0.3}]
+    rule = request("autoassoc", changes=changes, model=ROOT / "models/triplet.toml").experiment.settings.rule
+    assert rule.parameters["a2_plus"] == 0.3

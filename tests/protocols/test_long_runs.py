@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -110,3 +111,18 @@ def test_an_exported_project_builds_elsewhere_and_gives_the_same_result(small_re
     loaded = hs.load(moved)
     assert_same_run(loaded, small_result)
     pd.testing.assert_frame_equal(loaded.controls["shuffled"].spikes, small_result.controls["shuffled"].spikes)
+
+
+def test_own_patterns_across_runs(cpp, tmp_path):
+    mine, other = (np.random.default_rng(seed).random((2, 200)) < 0.2 for seed in (0, 1))
+    first = run(patterns=mine, settings=SMALL, out=tmp_path / "first", progress=False)
+    assert_same_run(run(patterns=mine, settings=SMALL, out=tmp_path / "first", resume=True), first)
+    with pytest.raises(hs.InputError, match="started with patterns_digest"):
+        run(patterns=other, settings=SMALL, out=tmp_path / "first", resume=True)
+    assert np.array_equal(run(start_from=first, progress=False).patterns, mine)
+    assert len(run(start_from=first, settings={"patterns.count": 4}, progress=False).patterns) == 4
+
+    np.save(tmp_path / "other.npy", other)
+    options = ["--seed", "7", "--patterns", str(tmp_path / "other.npy"), "--out", str(tmp_path / "anew")]
+    assert main(["run", str(tmp_path / "first"), *options]) == 0
+    assert_same_run(hs.load(tmp_path / "anew"), run(seed=7, patterns=other, settings=SMALL, progress=False))

@@ -107,7 +107,7 @@ def _write_program(folder: Path, sources: list[str], sizes: dict[str, int]) -> N
         [
             *includes,
             *(f'#include "runtime/{header.name}"' for header in headers),
-            *(f'const int hs_size_{name} = hs::integer("{name}.size");' for name in sizes),
+            *(f'const int hs_size_{name} = hs::integer("{name}.hs_size");' for name in sizes),
             *parts,
         ]
     )

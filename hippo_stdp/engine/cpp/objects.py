@@ -63,13 +63,13 @@ def _rows(plan: SynapsePlan, target: NeuronGroup, template: str, code: Any = "",
 
 def _plastic_rows(plan: SynapsePlan, rule: RuleCode, split: Traces, target: NeuronGroup) -> _Runner:
     """Brian2 translates each block on local values; the template moves those to and from storage."""
-    sides = {"pre": split.pre, "post": split.post, "synapse": split.synapse}
+    sides = split.sides
     times = {"t": "hs_time", "lastupdate": "hs_lastupdate"}
     inputs = {f"{name}_was" for name in rule.state_names} | {*times.values(), ELAPSED}
     code = {}
-    for name, lines in (("on_pre", rule.on_pre), ("on_post", rule.on_post)):
+    for name, handler in zip(("on_pre", "on_post"), rule.handlers(WEIGHT), strict=True):
         code[name] = "".join(f"{n} = {n}_was\n" for n in rule.state_names) + word_substitute(
-            block(lines), times | {"clip": "hs_clip"}
+            handler, times | {"clip": "hs_clip"}
         )
     for label, side in sides.items():
         factors = {line.target: f"{line.target}_is" for line in side.factors}

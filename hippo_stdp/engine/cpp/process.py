@@ -34,9 +34,9 @@ def write_job(job: Job, *, threads: int, checkpoints: bool, report_interval_s: f
         **numbers(job.circuit, job.seed, job.noise),
     }
     for group in job.circuit.populations:
-        entries[f"{group.name}.size"] = group.size
-        entries[f"{group.name}.record"] = int(group.name in job.record)
-        entries[f"{group.name}.spike_limit"] = job.spike_limit(group.name)
+        entries[f"{group.name}.hs_size"] = group.size
+        entries[f"{group.name}.hs_record"] = int(group.name in job.record)
+        entries[f"{group.name}.hs_spike_limit"] = job.spike_limit(group.name)
         for name, values in job.inputs.get(group.name, Input()).switches(group.size).items():
             np.save(job.folder / f"{group.name}.{name}.npy", values)
     for projection in job.circuit.projections:
@@ -80,10 +80,8 @@ def run(job: Job, program: Path, report: Callable[[int], None], *, threads: int,
     match last.split():
         case _ if process.returncode == 0:
             return
-        case ["runaway", population, step, cells, most]:
-            raise job.runaway(population, int(step), int(cells), int(most))
-        case ["not_finite", variable, step]:
-            raise job.not_finite(variable, int(step))
+        case _ if failure := job.failure():
+            raise failure
         case ["interrupted", _]:
             raise KeyboardInterrupt
         case ["error", *problem]:

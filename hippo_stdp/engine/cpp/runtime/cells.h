@@ -48,7 +48,7 @@ public:
     }
 
     void check(int step) override {
-        const int64_t limit = integer(name + ".spike_limit");
+        const int64_t limit = integer(name + ".hs_spike_limit");
         int fast = 0, most = 0;
         for (int cell = 0; cell < size; cell++) {
             fast += recent[cell] > limit;
@@ -57,7 +57,7 @@ public:
             recent[cell] = 0;
         }
         if (fast >= std::min<int64_t>(integer("runaway_cells"), size))
-            leave(unstable, "runaway " + name + " " + std::to_string(step) + " " + std::to_string(fast) + " " +
+            stop_unstable("runaway " + name + " " + std::to_string(step) + " " + std::to_string(fast) + " " +
                                 std::to_string(most));
     }
 
@@ -88,7 +88,7 @@ private:
 
     double* const level;
     const int32_t* const spikespace;
-    const bool recorded = integer(name + ".record");
+    const bool recorded = integer(name + ".hs_record");
     const std::vector<double> base = load<double>(name + ".base.npy"), switch_level = load<double>(name + ".level.npy");
     const std::vector<int64_t> switch_step = load<int64_t>(name + ".step.npy"),
                                which = load<int64_t>(name + ".which.npy"),

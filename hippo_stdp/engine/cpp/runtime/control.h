@@ -23,8 +23,14 @@ struct Component {
     virtual void persist(Checkpoint&) = 0;
 };
 
+// job.py turns the line into advice.
+[[noreturn]] inline void stop_unstable(const std::string& line) {
+    File("stopped.txt", "wb").write(line.data(), line.size());
+    leave(unstable, line + "\nThe run became unstable and was stopped; hs.load says what to change.");
+}
+
 [[noreturn]] inline void not_finite(const std::string& name, int step) {
-    leave(unstable, "not_finite " + name + " " + std::to_string(step));
+    stop_unstable("not_finite " + name + " " + std::to_string(step));
 }
 
 // One of Brian2's own arrays: set from job.txt, watched for NaN and kept in checkpoints.
