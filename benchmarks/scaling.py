@@ -37,13 +37,13 @@ CASES = {
     # Weak synapses, because the default network runs away when it is trained for this long.
     "duration": {
         f"{sweeps} sweeps": settings(**{"training.sweeps": sweeps, "network.efficacy": "1 mV"})
-        for sweeps in (25, 250, 750)
+        for sweeps in (25, 250)
     },
     "synapses": {
         f"{share:.0%} of 20,000": settings(**{"network.n_excitatory": 20_000, "network.connectivity": share}, **BRIEF)
         for share in (0.2, 0.4)
     },
-    "sparse": {"300,000 cells, 200 inputs": times_default(300)},
+    "sparse": {"300,000 cells, 200 inputs": times_default(300, **{"training.sweeps": 3, "recall.repeats": 1})},
     "rat": {"rat CA3": ["--model", str(RAT)]},
 }
 

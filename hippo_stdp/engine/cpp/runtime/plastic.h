@@ -219,8 +219,10 @@ private:
         const auto gather = [&](int k) HS_INLINE {
             const size_t j = targets[k];
             recent[k] = all_recent[j];
-            // Looked up here because the processor's vector gathers are slower than plain loads.
-            since_pre[k] = pre_decay.template over<tabulated>(all_recent[j].last >= from ? all_recent[j].last - cell.last : 0);
+            // Looked up here because the processor's vector gathers are slower than plain loads. A spike that
+            // the row has seen needs no factor; a condition in place of the mask would be a mispredicted branch.
+            const int last = all_recent[j].last;
+            since_pre[k] = pre_decay.template over<tabulated>((last - cell.last) & ~((last - from) >> 31));
             if constexpr (arriving && !std::is_empty_v<Post>) post[k] = all_post[j];
             if constexpr (!std::is_empty_v<Remembered>) remembered[k] = all_remembered[j];
         };
