@@ -19,7 +19,14 @@ from simulators import machine
 from simulators.measure import peak_memory_bytes
 
 RAT = Path(__file__).resolve().parents[1] / "models" / "rat_ca3.toml"
-BRIEF = {"training.sweeps": 1, "recall.repeats": 1}
+BRIEF = {
+    "training.sweeps": 1,
+    "training.presentation": "300 ms",
+    "recall.repeats": 1,
+    "recall.delay": "200 ms",
+    "recall.duration": "100 ms",
+    "recall.gap": "50 ms",
+}
 
 
 def settings(**values: Any) -> list[str]:
@@ -33,17 +40,18 @@ def times_default(factor: int, **others: Any) -> list[str]:
 
 
 CASES = {
-    "size": {f"{factor} x": times_default(factor, **{"training.sweeps": 5}) for factor in (1, 10, 100)},
+    "size": {
+        f"{factor} x": times_default(factor, **{"training.sweeps": 1, "recall.repeats": 1}) for factor in (1, 10, 100)
+    },
     # Weak synapses, because the default network runs away when it is trained for this long.
     "duration": {
-        f"{sweeps} sweeps": settings(**{"training.sweeps": sweeps, "network.efficacy": "1 mV"})
-        for sweeps in (25, 250)
+        f"{sweeps} sweeps": settings(**{"training.sweeps": sweeps, "network.efficacy": "1 mV"}) for sweeps in (25, 250)
     },
     "synapses": {
         f"{share:.0%} of 20,000": settings(**{"network.n_excitatory": 20_000, "network.connectivity": share}, **BRIEF)
         for share in (0.2, 0.4)
     },
-    "sparse": {"300,000 cells, 200 inputs": times_default(300, **{"training.sweeps": 3, "recall.repeats": 1})},
+    "sparse": {"300,000 cells, 200 inputs": times_default(300, **BRIEF)},
     "rat": {"rat CA3": ["--model", str(RAT)]},
 }
 
