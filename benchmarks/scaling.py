@@ -27,6 +27,8 @@ BRIEF = {
     "recall.duration": "100 ms",
     "recall.gap": "50 ms",
 }
+# With thousands of inputs to each cell, the default efficacies would run away.
+WEAK = BRIEF | {"network.efficacy": "0.1 mV", "inhibition.efficacy": "0.1 mV"}
 
 
 def settings(**values: Any) -> list[str]:
@@ -48,8 +50,8 @@ CASES = {
         f"{sweeps} sweeps": settings(**{"training.sweeps": sweeps, "network.efficacy": "1 mV"}) for sweeps in (25, 250)
     },
     "synapses": {
-        f"{share:.0%} of 20,000": settings(**{"network.n_excitatory": 20_000, "network.connectivity": share}, **BRIEF)
-        for share in (0.2, 0.4)
+        f"{share:.0%} of 20,000": settings(**{"network.n_excitatory": 20_000, "network.connectivity": share}, **WEAK)
+        for share in (0.1, 0.2)
     },
     "sparse": {"300,000 cells, 200 inputs": times_default(300, **BRIEF)},
     "rat": {"rat CA3": ["--model", str(RAT)]},
