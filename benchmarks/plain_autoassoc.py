@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import brian2 as b2
 import numpy as np
@@ -26,7 +27,7 @@ CELL = """
 """
 
 
-def schedule(point, rng):
+def schedule(point: dict[str, Any], rng: np.random.Generator) -> tuple[Any, ...]:
     """Which cells are driven in each half second, the slots where the phases begin, and the recall trials."""
     members = np.arange(point["count"] * point["size"]).reshape(point["count"], -1)
     lessons = np.concatenate([rng.permutation(members) for _ in range(point["sweeps"])])
@@ -45,7 +46,7 @@ def schedule(point, rng):
     return driven, starts, trials
 
 
-def cells(size, a, d, level):
+def cells(size: int, a: float, d: Any, level: Any) -> b2.NeuronGroup:
     group = b2.NeuronGroup(
         size, CELL, threshold="v >= 30*mV", reset="v = -65*mV; u += d", method="euler", namespace={"a": a, "d": d}
     )
@@ -54,7 +55,7 @@ def cells(size, a, d, level):
     return group
 
 
-def connect(synapses, connectivity, rng, *, recurrent):
+def connect(synapses: b2.Synapses, connectivity: float, rng: np.random.Generator, *, recurrent: bool) -> Any:
     chosen = rng.random((len(synapses.source), len(synapses.target))) < connectivity
     if recurrent:
         np.fill_diagonal(chosen, False)
@@ -64,7 +65,7 @@ def connect(synapses, connectivity, rng, *, recurrent):
     return len(pre)
 
 
-def run(point, folder):
+def run(point: dict[str, Any], folder: str) -> dict[str, float]:
     b2.set_device("cpp_standalone", directory=folder)
     # The benchmark runs one point on each core.
     b2.prefs.devices.cpp_standalone.extra_make_args_unix = ["-j1"]
@@ -120,7 +121,7 @@ def run(point, folder):
     return scores | {"simulation_s": b2.device._last_run_time}
 
 
-def auc(counts, pattern, cue):
+def auc(counts: np.ndarray, pattern: np.ndarray, cue: np.ndarray) -> float:
     targets, others = counts[np.setdiff1d(pattern, cue)], np.delete(counts, pattern)
     return mannwhitneyu(targets, others).statistic / (len(targets) * len(others))
 

@@ -17,6 +17,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import psutil
@@ -36,8 +37,9 @@ FULL = """
 protocol = "autoassoc"
 seeds = 5
 [grid]
-rule.a_plus = [0.03, 0.035, 0.04, 0.045, 0.05]
-rule.tau_plus = ["20 ms", "22 ms", "25 ms", "28 ms"]
+# No stronger than the defaults: plain Brian2 has no guard, and a point that ran away would take it hours.
+rule.a_plus = [0.032, 0.034, 0.036, 0.038, 0.04]
+rule.tau_plus = ["22 ms", "23 ms", "24 ms", "25 ms"]
 """
 SMALL = """
 protocol = "autoassoc"
@@ -49,7 +51,7 @@ rule.a_plus = [0.035, 0.04]
 """
 
 
-def time_sweep(text, cores, folder):
+def time_sweep(text: str, cores: int, folder: Path) -> tuple[float, Any]:
     (folder / "sweep.toml").write_text(text)
     command = [sys.executable, "-m", "hippo_stdp", "sweep", "sweep.toml", "--mode", "cpp", "--out", "out"]
     began = time.perf_counter()
@@ -57,7 +59,7 @@ def time_sweep(text, cores, folder):
     return time.perf_counter() - began, hs.load(folder / "out")
 
 
-def plain_point(stored, seed):
+def plain_point(stored: dict[str, Any], seed: int) -> dict[str, Any]:
     """One point's numbers for plain_autoassoc.py."""
     settings = resolve(Autoassoc.defaults, stored)
     network, rule = settings.network, settings.rule
@@ -76,12 +78,12 @@ def plain_point(stored, seed):
     }
 
 
-def run_plain(file):
+def run_plain(file: Path) -> dict[str, float]:
     command = [sys.executable, Path(__file__).with_name("plain_autoassoc.py"), file]
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()[-1])
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cores", type=int, default=CPU_COUNT, help="for each side (default: all)")
     parser.add_argument("--plain-points", type=int, default=6, help="how many to time, rounded up to fill the cores")
