@@ -7,7 +7,7 @@ import pytest
 
 import hippo_stdp as hs
 from hippo_stdp.cli import main
-from hippo_stdp.protocols import experiment
+from hippo_stdp.protocols.base import experiment
 from tests.support import AUTOASSOC, ROOT, SMALL, assert_same_run, set_flags
 
 
@@ -46,7 +46,7 @@ def test_listed_settings_are_a_model_file(capsys, tmp_path):
     assert "rate_coded" in capsys.readouterr().out
     assert main(["list", "poisson"]) == 0
     (tmp_path / "all.toml").write_text(capsys.readouterr().out)
-    from hippo_stdp.protocols.request import request
+    from hippo_stdp.protocols.running.request import request
 
     settings = request("poisson", model=tmp_path / "all.toml").experiment.settings
     assert settings == hs.protocols.poisson.Settings()

@@ -28,8 +28,8 @@ def add_commands(commands: Any) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    from hippo_stdp.protocols.compare import Contest, run_contest, unused_tables
-    from hippo_stdp.protocols.sweep import Venue
+    from hippo_stdp.protocols.compare.run import Contest, run_contest, unused_tables
+    from hippo_stdp.protocols.sweep.run import Venue
 
     venue = Venue.choose(arguments.mode, arguments.workers, arguments.scheduler, progress=True)
     rules, settings = rules_and_settings(arguments.rules, arguments.set)

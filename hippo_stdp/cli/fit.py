@@ -26,7 +26,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _fit(arguments: argparse.Namespace) -> None:
-    from hippo_stdp.protocols.fit import fit
+    from hippo_stdp.protocols.synapse.fit import fit
 
     options = {name: getattr(arguments, name) for name in ("free", "fixed", "test", "effort", "seed")}
     options["changes"] = rule_changes(arguments.set)

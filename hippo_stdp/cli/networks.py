@@ -68,9 +68,9 @@ def add_cluster_flags(command: argparse.ArgumentParser) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     from hippo_stdp.engine.runner import Runner
     from hippo_stdp.io.settings import parse_assignments
-    from hippo_stdp.protocols.export import export
-    from hippo_stdp.protocols.launch import launch
-    from hippo_stdp.protocols.request import request
+    from hippo_stdp.protocols.running.export import export
+    from hippo_stdp.protocols.running.launch import launch
+    from hippo_stdp.protocols.running.request import request
 
     if ran_demonstration(arguments):
         return
@@ -120,8 +120,8 @@ def _report(result: Any) -> str:
 
 def _sweep(arguments: argparse.Namespace) -> None:
     from hippo_stdp.io.settings import parse_assignments
-    from hippo_stdp.protocols.sweep import Venue, run_sweep
-    from hippo_stdp.protocols.sweep_plan import plan_sweep
+    from hippo_stdp.protocols.sweep.plan import plan_sweep
+    from hippo_stdp.protocols.sweep.run import Venue, run_sweep
 
     venue = Venue.choose(arguments.mode, arguments.workers, arguments.scheduler, progress=True)
     changes = parse_assignments(arguments.set)

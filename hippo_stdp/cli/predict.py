@@ -40,7 +40,7 @@ def add_commands(commands: Any) -> None:
 def _predict(arguments: argparse.Namespace) -> None:
     from hippo_stdp.io.recordings import read_spikes
     from hippo_stdp.io.report import Report
-    from hippo_stdp.protocols.predict import predict
+    from hippo_stdp.protocols.synapse.predict import predict
 
     rules = only_rules(arguments.rule or _DEFAULT_RULES, arguments.set)
     options = {name: value for name in _PASSED_ON if (value := getattr(arguments, name)) is not None}

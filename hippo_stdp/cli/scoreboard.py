@@ -21,7 +21,7 @@ def add_commands(commands: Any) -> None:
 
 def _scoreboard(arguments: argparse.Namespace) -> None:
     from hippo_stdp.models.presets import PRESETS
-    from hippo_stdp.protocols.scoreboard import scoreboard
+    from hippo_stdp.protocols.synapse.scoreboard import scoreboard
 
     if arguments.list:
         _list(arguments)

@@ -19,10 +19,10 @@ from hippo_stdp.engine.job import Job
 from hippo_stdp.io.result import write_table
 from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.protocols.autoassoc import Autoassoc
-from hippo_stdp.protocols.experiment import Bench, main
-from hippo_stdp.protocols.launch import run_function
+from hippo_stdp.protocols.base.experiment import Bench, main
 from hippo_stdp.protocols.measures import MEASURES, Measure
 from hippo_stdp.protocols.measures.settings import Settings
+from hippo_stdp.protocols.running.launch import run_function
 
 
 class Battery(Autoassoc):

@@ -22,9 +22,9 @@ from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.experiment import Bench, main, write_control
-from hippo_stdp.protocols.launch import run_function
-from hippo_stdp.protocols.staged import BALANCED_CA3, SCORES, StagedCA3
+from hippo_stdp.protocols.base.experiment import Bench, main, write_control
+from hippo_stdp.protocols.base.staged import BALANCED_CA3, SCORES, StagedCA3
+from hippo_stdp.protocols.running.launch import run_function
 
 WEIGHTS = ("learnt", "shuffled")
 CHRONIC = {"plastic": 1.0, "frozen": 0.0}

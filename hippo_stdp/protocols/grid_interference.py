@@ -19,10 +19,10 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, number, section, setting
 from hippo_stdp.models.grids import OSCILLATORS, CoincidenceCells, Oscillators
 from hippo_stdp.models.sheet import Values
-from hippo_stdp.protocols.experiment import Bench, main
-from hippo_stdp.protocols.grid_cells import GridCells, GridSettings
-from hippo_stdp.protocols.launch import run_function
-from hippo_stdp.protocols.spatial import FRAME_S
+from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.grid_cells import GridCells, GridSettings
+from hippo_stdp.protocols.base.spatial import FRAME_S
+from hippo_stdp.protocols.running.launch import run_function
 
 
 @description

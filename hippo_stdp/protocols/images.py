@@ -32,9 +32,9 @@ from hippo_stdp.models.fields import (
     text,
 )
 from hippo_stdp.models.hippocampus import COPY, DENTATE, ENTORHINAL, HIPPOCAMPUS, MOSSY, OUTPUT
-from hippo_stdp.protocols.episodes import Episodes, EpisodeSettings, InputSettings, Run, Strengths
-from hippo_stdp.protocols.experiment import main
-from hippo_stdp.protocols.launch import run_function
+from hippo_stdp.protocols.base.episodes import Episodes, EpisodeSettings, InputSettings, Run, Strengths
+from hippo_stdp.protocols.base.experiment import main
+from hippo_stdp.protocols.running.launch import run_function
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,9 @@ from hippo_stdp.analysis.similarity import similarity
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import description
 from hippo_stdp.models.hippocampus import HIPPOCAMPUS, MOSSY, OUTPUT, PERFORANT
-from hippo_stdp.protocols.episodes import RandomEpisodes, RandomInputSettings, Run, Strengths
-from hippo_stdp.protocols.experiment import main
-from hippo_stdp.protocols.launch import run_function
+from hippo_stdp.protocols.base.episodes import RandomEpisodes, RandomInputSettings, Run, Strengths
+from hippo_stdp.protocols.base.experiment import main
+from hippo_stdp.protocols.running.launch import run_function
 
 
 @description

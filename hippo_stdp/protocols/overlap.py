@@ -21,7 +21,7 @@ from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import description, number, section, setting
 from hippo_stdp.models.hippocampus import HIPPOCAMPUS, OUTPUT
 from hippo_stdp.models.modulation import Modulation
-from hippo_stdp.protocols.episodes import (
+from hippo_stdp.protocols.base.episodes import (
     InputSettings,
     RandomEpisodes,
     RandomInputSettings,
@@ -30,8 +30,8 @@ from hippo_stdp.protocols.episodes import (
     morphed,
     part_of,
 )
-from hippo_stdp.protocols.experiment import main
-from hippo_stdp.protocols.launch import run_function
+from hippo_stdp.protocols.base.experiment import main
+from hippo_stdp.protocols.running.launch import run_function
 
 MIN_RATE_HZ = 1.0
 

@@ -18,9 +18,9 @@ from hippo_stdp.engine.job import Job
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, number, setting
 from hippo_stdp.models.sheet import Values
-from hippo_stdp.protocols.experiment import Bench, main
-from hippo_stdp.protocols.launch import run_function
-from hippo_stdp.protocols.place_cells import PlaceCells, PlaceSettings
+from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.place_cells import PlaceCells, PlaceSettings
+from hippo_stdp.protocols.running.launch import run_function
 
 
 @description

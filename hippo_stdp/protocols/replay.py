@@ -32,11 +32,11 @@ from hippo_stdp.models.fields import Description, description, integer, number, 
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.models.trajectory import TrajectorySettings
-from hippo_stdp.protocols.experiment import SAMPLES, Bench, main, mean_or_none, write_control
-from hippo_stdp.protocols.launch import run_function
-from hippo_stdp.protocols.phased import PhasedExperiment
+from hippo_stdp.protocols.base.experiment import SAMPLES, Bench, main, mean_or_none, write_control
+from hippo_stdp.protocols.base.phased import PhasedExperiment
+from hippo_stdp.protocols.base.track import FRAME_S, FieldSettings, Track
+from hippo_stdp.protocols.running.launch import run_function
 from hippo_stdp.protocols.sequence import CHAIN_CA3
-from hippo_stdp.protocols.track import FRAME_S, FieldSettings, Track
 
 # Activity that lasts longer is no sharp wave, and is not decoded.
 MAX_EVENT_S = 1.0

@@ -27,8 +27,8 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, section
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.protocols import sequence
-from hippo_stdp.protocols.experiment import Bench, main
-from hippo_stdp.protocols.launch import run_function
+from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.running.launch import run_function
 
 MIN_ITEM_CELLS = 20
 CONTROLS = {"no_adp": {"adp": "0 mV"}, "no_gamma": {"inhibition": "0 mV"}}

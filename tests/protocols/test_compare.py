@@ -10,8 +10,9 @@ from scipy import stats
 import hippo_stdp as hs
 from hippo_stdp.cli import main
 from hippo_stdp.io.comparison import comparison
-from hippo_stdp.protocols import compare, sweep
-from hippo_stdp.protocols.sweep_point import failure
+from hippo_stdp.protocols.compare import run as compare
+from hippo_stdp.protocols.sweep import run as sweep
+from hippo_stdp.protocols.sweep.point import failure
 from tests.support import ROOT, set_flags
 
 RUNAWAY = failure(hs.RunawayError("Runaway firing"))

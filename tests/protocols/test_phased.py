@@ -9,8 +9,8 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.formation import Formation
 from hippo_stdp.models.modulation import Phase
-from hippo_stdp.protocols.experiment import Bench
-from hippo_stdp.protocols.phased import PhasedExperiment
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.phased import PhasedExperiment
 
 RELAY = resolve(
     Formation(),

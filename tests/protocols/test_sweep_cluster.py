@@ -17,7 +17,8 @@ from distributed import Client
 import hippo_stdp as hs
 from hippo_stdp.engine.cpp.cache import compiler
 from hippo_stdp.io import journal
-from hippo_stdp.protocols import sweep_cluster, sweep_dispatch
+from hippo_stdp.protocols.sweep import cluster as sweep_cluster
+from hippo_stdp.protocols.sweep import dispatch as sweep_dispatch
 
 pytestmark = pytest.mark.skipif(compiler() is None, reason="needs a C++ compiler")
 TINY = {"network.n_excitatory": 60, "patterns.count": 2, "patterns.size": 15, "training.sweeps": 2}

@@ -9,7 +9,7 @@ from hippo_stdp.io.bench_report import AT_BOUND, IMPOSSIBLE, MARKS, NOT_APPLICAB
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.calcium import CalciumRule
-from hippo_stdp.protocols.caveats import change_limits
+from hippo_stdp.protocols.synapse.caveats import change_limits
 
 # A synapse cannot lose more than all of its strength. The upper figure is ours.
 _CREDIBLE = (-1.0, 3.0)

@@ -18,7 +18,7 @@ from hippo_stdp.protocols.bench.effects import Effects, Seen
 from hippo_stdp.protocols.bench.levels import Levels, levels
 from hippo_stdp.protocols.bench.protocol import Measured, Protocol, Rules
 from hippo_stdp.protocols.bench.stimulation import Firing, Pulses, pulse_count, pulse_rate, train
-from hippo_stdp.protocols.caveats import naming
+from hippo_stdp.protocols.synapse.caveats import naming
 
 _LOOKS = 120
 _ALONE, _BLOCKED = "weak alone", "protein synthesis blocked"

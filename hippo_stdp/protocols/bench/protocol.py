@@ -14,7 +14,7 @@ from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench import BENCH
 from hippo_stdp.protocols.bench.caveats import remark, remark_notes
 from hippo_stdp.protocols.bench.effects import Effects, verdicts
-from hippo_stdp.protocols.caveats import dynamics_notes
+from hippo_stdp.protocols.synapse.caveats import dynamics_notes
 
 Rules = Mapping[str, Plasticity]
 MAX_RULES = 50

@@ -18,7 +18,7 @@ from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench.protocol import Measured, Protocol, Rules
 from hippo_stdp.protocols.bench.stimulation import pulse_rate, train
-from hippo_stdp.protocols.caveats import naming
+from hippo_stdp.protocols.synapse.caveats import naming
 
 SILENT: Times = np.empty(0)
 fibre_count = integer(1, 1000)

@@ -16,7 +16,7 @@ from hippo_stdp.engine.job import Job
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.models.ca3 import RECURRENT
 from hippo_stdp.protocols.autoassoc import Autoassoc
-from hippo_stdp.protocols.experiment import Bench
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.measures.measure import Cells, Cue, Measure, Probe
 
 

@@ -15,7 +15,7 @@ from hippo_stdp.analysis.recall import undriven_auc
 from hippo_stdp.engine.job import Job, Stimulus
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.protocols.autoassoc import Autoassoc
-from hippo_stdp.protocols.experiment import Bench
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.measures.settings import Settings
 
 Cells = NDArray[np.integer]

@@ -16,11 +16,11 @@ from hippo_stdp.io.result import damaged, versions
 from hippo_stdp.io.sweep_result import SWEEP, SweepResult, read_description
 from hippo_stdp.models.fields import checked, choice, integer, optional
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.launch import claimed
-from hippo_stdp.protocols.sweep_cluster import check_scheduler, count_workers, joined, local
-from hippo_stdp.protocols.sweep_dispatch import outcomes
-from hippo_stdp.protocols.sweep_plan import SweepPlan, first_difference, plan_sweep
-from hippo_stdp.protocols.workspace import PLAN
+from hippo_stdp.protocols.running.launch import claimed
+from hippo_stdp.protocols.running.workspace import PLAN
+from hippo_stdp.protocols.sweep.cluster import check_scheduler, count_workers, joined, local
+from hippo_stdp.protocols.sweep.dispatch import outcomes
+from hippo_stdp.protocols.sweep.plan import SweepPlan, first_difference, plan_sweep
 
 log = logging.getLogger(__name__)
 JOURNAL = "journal.jsonl"

@@ -25,15 +25,15 @@ from hippo_stdp.io.settings import flatten, read_toml, resolve
 from hippo_stdp.io.sweep_result import SweepResult
 from hippo_stdp.models.fields import checked, integer, plain
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.baselines import LABELS, MAX_CELLS, measure_baselines
 from hippo_stdp.protocols.battery import Battery
-from hippo_stdp.protocols.launch import claimed
+from hippo_stdp.protocols.compare.baselines import LABELS, MAX_CELLS, measure_baselines
 from hippo_stdp.protocols.measures.settings import Settings
-from hippo_stdp.protocols.scoreboard import MAX_RULES, scoreboard
-from hippo_stdp.protocols.sweep import Venue, run_sweep
-from hippo_stdp.protocols.sweep_grid import MAX_POINTS, read_seeds
-from hippo_stdp.protocols.sweep_plan import SweepPlan, plan_sweep
-from hippo_stdp.protocols.workspace import PLAN
+from hippo_stdp.protocols.running.launch import claimed
+from hippo_stdp.protocols.running.workspace import PLAN
+from hippo_stdp.protocols.sweep.grid import MAX_POINTS, read_seeds
+from hippo_stdp.protocols.sweep.plan import SweepPlan, plan_sweep
+from hippo_stdp.protocols.sweep.run import Venue, run_sweep
+from hippo_stdp.protocols.synapse.scoreboard import MAX_RULES, scoreboard
 
 log = logging.getLogger(__name__)
 SEEDS, TUNING_SEEDS, ROUNDS = 5, 2, 3

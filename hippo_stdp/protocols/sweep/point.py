@@ -18,8 +18,8 @@ from hippo_stdp.io.memory import available_memory
 from hippo_stdp.io.result import versions
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.protocols import experiment_class
-from hippo_stdp.protocols.launch import launch
-from hippo_stdp.protocols.request import Request
+from hippo_stdp.protocols.running.launch import launch
+from hippo_stdp.protocols.running.request import Request
 
 # Brian2's parsers are not safe in threads.
 _PARSING = threading.Lock()

@@ -17,7 +17,7 @@ from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.presets import PRESETS
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.caveats import cap_notes, naming, rig_notes
+from hippo_stdp.protocols.synapse.caveats import cap_notes, naming, rig_notes
 
 MAX_RULES, MAX_DATA_SETS = 60, 30
 

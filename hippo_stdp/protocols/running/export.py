@@ -10,9 +10,9 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.io.folders import free_folder, new_folder
 from hippo_stdp.io.result import Result
 from hippo_stdp.models.fields import checked, integer
-from hippo_stdp.protocols.launch import check_size
-from hippo_stdp.protocols.request import Request
-from hippo_stdp.protocols.workspace import Workspace
+from hippo_stdp.protocols.running.launch import check_size
+from hippo_stdp.protocols.running.request import Request
+from hippo_stdp.protocols.running.workspace import Workspace
 
 _README = """\
 A hippo_stdp run of the {protocol} protocol. It needs GNU make and a C++17 compiler, and no Python.

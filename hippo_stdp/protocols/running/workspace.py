@@ -19,8 +19,8 @@ from hippo_stdp.io.settings import resolve
 from hippo_stdp.io.spikes import write_spikes
 from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT
 from hippo_stdp.protocols import experiment_class
-from hippo_stdp.protocols.experiment import Bench, Experiment
-from hippo_stdp.protocols.request import Request
+from hippo_stdp.protocols.base.experiment import Bench, Experiment
+from hippo_stdp.protocols.running.request import Request
 
 PLAN, PATTERNS = "plan.json", "patterns.npy"
 

@@ -20,8 +20,8 @@ from hippo_stdp.models.circuit import Circuit, Population, Profile, Projection, 
 from hippo_stdp.models.entorhinal import Grid, GridInput
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.sheet import Interneurons, NoisyCells, Values, slow_current
-from hippo_stdp.protocols.experiment import mean_or_none, write_control
-from hippo_stdp.protocols.spatial import MapSettings, Spatial, SpatialSettings, known
+from hippo_stdp.protocols.base.experiment import mean_or_none, write_control
+from hippo_stdp.protocols.base.spatial import MapSettings, Spatial, SpatialSettings, known
 
 ENTORHINAL, PERFORANT = "entorhinal", "perforant"
 _BYTES_PER_INPUT_SPIKE, _BYTES_PER_STEP = 60, 40

@@ -15,7 +15,7 @@ from hippo_stdp.models.ca3 import EXCITATORY, INHIBITORY
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.formation import Formation
 from hippo_stdp.models.modulation import Phase, gated
-from hippo_stdp.protocols.experiment import Bench, Experiment
+from hippo_stdp.protocols.base.experiment import Bench, Experiment
 
 F = TypeVar("F", bound=Formation)
 

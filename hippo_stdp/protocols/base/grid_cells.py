@@ -16,8 +16,8 @@ from hippo_stdp.io.result import write_table
 from hippo_stdp.io.spikes import write_spikes
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import description, integer, number, setting
-from hippo_stdp.protocols.experiment import mean_or_none
-from hippo_stdp.protocols.spatial import Spatial, SpatialSettings, known
+from hippo_stdp.protocols.base.experiment import mean_or_none
+from hippo_stdp.protocols.base.spatial import Spatial, SpatialSettings, known
 
 log = logging.getLogger(__name__)
 SHUFFLES_AT_ONCE = 200

@@ -16,7 +16,7 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.modulation import gated
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.experiment import Bench
+from hippo_stdp.protocols.base.experiment import Bench
 
 # Feedback inhibition that is faster than the excitation holds this network even with every weight at its bound.
 BALANCED_CA3: dict[str, Any] = {

@@ -19,8 +19,8 @@ from hippo_stdp.engine.wiring import read_pairs, write_wiring
 from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.protocols.autoassoc import Autoassoc
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.battery import Battery
-from hippo_stdp.protocols.experiment import Bench
 from hippo_stdp.protocols.measures.learning import Capacity
 from hippo_stdp.protocols.measures.measure import Cells, Cue, Measure, Probe
 from hippo_stdp.protocols.measures.morph import Morph

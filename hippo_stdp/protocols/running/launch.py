@@ -18,9 +18,9 @@ from hippo_stdp.io.folders import PARTIAL, free_folder, publish, writing
 from hippo_stdp.io.result import FIGURE, METADATA, Result
 from hippo_stdp.io.settings import flatten
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.experiment import Experiment
-from hippo_stdp.protocols.request import Request, request, with_later_settings
-from hippo_stdp.protocols.workspace import PLAN, Workspace, identity
+from hippo_stdp.protocols.base.experiment import Experiment
+from hippo_stdp.protocols.running.request import Request, request, with_later_settings
+from hippo_stdp.protocols.running.workspace import PLAN, Workspace, identity
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from hippo_stdp.io.result import METADATA, Result
 from hippo_stdp.io.settings import flatten, read_toml, resolve
 from hippo_stdp.models.fields import checked, integer
 from hippo_stdp.protocols import PROTOCOLS, experiment_class
-from hippo_stdp.protocols.experiment import Experiment
+from hippo_stdp.protocols.base.experiment import Experiment
 
 DEFAULT_SEED = 1
 # A trained network's synapses and weights mean something only while these stay as they were.

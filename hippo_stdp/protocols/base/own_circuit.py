@@ -10,7 +10,7 @@ from hippo_stdp.io.weights import Rows
 from hippo_stdp.models.ca3 import EXCITATORY, INHIBITORY, RECURRENT
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import Description
-from hippo_stdp.protocols.experiment import Bench, Experiment
+from hippo_stdp.protocols.base.experiment import Bench, Experiment
 
 D = TypeVar("D", bound=Description)
 

@@ -15,9 +15,9 @@ from distributed import KilledWorker, as_completed, get_worker
 
 from hippo_stdp import __version__
 from hippo_stdp.errors import RunError
-from hippo_stdp.protocols.sweep_cluster import Cluster
-from hippo_stdp.protocols.sweep_plan import SweepPlan
-from hippo_stdp.protocols.sweep_point import UnfitWorkerError, failure, run_point
+from hippo_stdp.protocols.sweep.cluster import Cluster
+from hippo_stdp.protocols.sweep.plan import SweepPlan
+from hippo_stdp.protocols.sweep.point import UnfitWorkerError, failure, run_point
 
 Point = tuple[int, int]
 # How many points the scheduler holds at once, in each round. A point that a machine fails goes on to the

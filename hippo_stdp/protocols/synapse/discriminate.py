@@ -22,7 +22,7 @@ from hippo_stdp.models.feasibility import Feasibility, Protocol
 from hippo_stdp.models.fields import description, integer, number, setting
 from hippo_stdp.models.induction import Induction, pairing
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.caveats import bound_notes, bounded_by_mechanism, naming, rig_notes
+from hippo_stdp.protocols.synapse.caveats import bound_notes, bounded_by_mechanism, naming, rig_notes
 
 RUNNERS_UP = 3
 COLUMNS = (*Protocol._fields, "first", "second", "difference", "jittered", "z", "cells_needed")

@@ -15,7 +15,7 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.sheet import Sheet, Values
-from hippo_stdp.protocols.spatial import FRAME_S
+from hippo_stdp.protocols.base.spatial import FRAME_S
 
 log = logging.getLogger(__name__)
 SETTLE_FRAMES, LEG_FRAMES, LAG_FRAMES, LEGS = 25, 25, 10, 8

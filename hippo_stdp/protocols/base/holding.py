@@ -15,7 +15,7 @@ from hippo_stdp.models.bumps import BumpNetwork, Ring
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.sheet import Sheet, Values
-from hippo_stdp.protocols.spatial import FRAME_S, OnPath, PathSettings
+from hippo_stdp.protocols.base.spatial import FRAME_S, OnPath, PathSettings
 
 CUE_FRAMES = 15
 

@@ -23,9 +23,9 @@ from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.fields import checked, integer, number
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.units import parse_quantity
-from hippo_stdp.protocols import fit_parameters as parameters
-from hippo_stdp.protocols.caveats import bound_notes, rig_notes
-from hippo_stdp.protocols.scoreboard import MAX_DATA_SETS, data_notes, described, rig_for
+from hippo_stdp.protocols.synapse import fit_parameters as parameters
+from hippo_stdp.protocols.synapse.caveats import bound_notes, rig_notes
+from hippo_stdp.protocols.synapse.scoreboard import MAX_DATA_SETS, data_notes, described, rig_for
 
 log = logging.getLogger("hippo_stdp")
 # A fit's allowance, and what calling one protocol and one step of the search cost, in the units of `Rig.work`.

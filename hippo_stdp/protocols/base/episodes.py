@@ -23,8 +23,8 @@ from hippo_stdp.models.fields import Description, description, integer, number, 
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.hippocampus import ENTORHINAL, OUTPUT
 from hippo_stdp.models.modulation import Phase
-from hippo_stdp.protocols.experiment import Bench, mean_or_none, write_control
-from hippo_stdp.protocols.phased import PhasedExperiment
+from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
+from hippo_stdp.protocols.base.phased import PhasedExperiment
 
 Strengths = NDArray[np.float64]
 MAX_INPUTS = 500

@@ -20,8 +20,8 @@ from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting, text
 from hippo_stdp.models.sheet import Timing, Values
 from hippo_stdp.models.trajectory import Trajectory, TrajectorySettings
-from hippo_stdp.protocols.experiment import Bench
-from hippo_stdp.protocols.own_circuit import OwnCircuit
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.own_circuit import OwnCircuit
 
 # Position and velocity are given, and decoded, at this interval.
 FRAME_S = 0.02

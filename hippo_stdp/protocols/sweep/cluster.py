@@ -152,7 +152,7 @@ class _Keeper(threading.Thread):
                 return
 
     def run_worker(self, scratch: str) -> int:
-        command = [sys.executable, "-P", "-m", f"{__package__}.sweep_worker", self.scheduler, scratch]
+        command = [sys.executable, "-P", "-m", f"{__package__}.worker", self.scheduler, scratch]
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
             "TMPDIR": scratch,

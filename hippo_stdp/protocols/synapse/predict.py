@@ -26,7 +26,7 @@ from hippo_stdp.models.fields import checked, integer, number
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.caveats import naming
+from hippo_stdp.protocols.synapse.caveats import naming
 
 SURROGATES = 20
 MAX_PAIRS = 10**6

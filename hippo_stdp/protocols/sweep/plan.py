@@ -18,10 +18,10 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.io.settings import flatten, read_toml, resolve
 from hippo_stdp.io.sweep_result import FORMAT_VERSION
 from hippo_stdp.protocols import PROTOCOLS, experiment_class
-from hippo_stdp.protocols.experiment import Experiment
-from hippo_stdp.protocols.launch import check_size
-from hippo_stdp.protocols.request import Request, with_later_settings
-from hippo_stdp.protocols.sweep_grid import MAX_POINTS, Level, read_axes, read_seeds
+from hippo_stdp.protocols.base.experiment import Experiment
+from hippo_stdp.protocols.running.launch import check_size
+from hippo_stdp.protocols.running.request import Request, with_later_settings
+from hippo_stdp.protocols.sweep.grid import MAX_POINTS, Level, read_axes, read_seeds
 
 DEFAULT_SEEDS = 5
 _PATTERN_FILE = "patterns.file"

@@ -1,0 +1,1 @@
+"""Several rules through the battery on equal terms, beside the classical memories."""

@@ -1,0 +1,1 @@
+"""A protocol over a grid of settings and seeds, on a Dask cluster."""

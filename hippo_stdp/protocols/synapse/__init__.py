@@ -1,0 +1,1 @@
+"""Rules on given spike times, with no network: predictions, scores, fits and experimental design."""
