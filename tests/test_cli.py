@@ -52,9 +52,19 @@ def test_listed_settings_are_a_model_file(capsys, tmp_path):
     assert settings == hs.protocols.poisson.Settings()
 
 
-def test_help_does_not_load_brian2():
-    code = "import sys, hippo_stdp.cli; sys.exit('brian2' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+@pytest.mark.parametrize("argument", ["--help", "list"])
+def test_help_and_list_load_no_large_library(argument):
+    command = [sys.executable, "-X", "importtime", "-m", "hippo_stdp", argument]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "hippo_stdp.cli" in imported
+    assert not imported & {"brian2", "matplotlib", "numpy", "pandas"}
+
+
+def test_list_parts_every_name_from_its_purpose(capsys):
+    assert main(["list"]) == 0
+    first_words = {line.split()[0] for line in capsys.readouterr().out.splitlines() if line}
+    assert first_words >= {*hs.protocols.PROTOCOLS, *hs.protocols.DEMONSTRATIONS}
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,22 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from hippo_stdp.models.catalogue import CATALOGUE
+from hippo_stdp.models.pairing import PAIRINGS, WEIGHT_DEPENDENCE
 from hippo_stdp.protocols import PROTOCOLS
 from hippo_stdp.protocols.classical import DEMONSTRATIONS, demonstration_class
+
+_CHOICES: dict[str, Iterable[str]] = {
+    "rule.model: kinds of rule (hippo-stdp list NAME shows one's settings and equations)": [
+        *CATALOGUE["kinds"],
+        "custom",
+    ],
+    "rule.model: cited presets": CATALOGUE["presets"],
+    "rule.mechanisms (or after the rule's name, as in ca3+tagging)": CATALOGUE["mechanisms"],
+    "rule.pairing": PAIRINGS,
+    "rule.weight_dependence": WEIGHT_DEPENDENCE,
+    "cells.excitatory.model, cells.inhibitory.model": [*CATALOGUE["cells"], "custom"],
+}
 
 
 def add_commands(commands: Any) -> None:
@@ -17,14 +31,18 @@ def add_commands(commands: Any) -> None:
 
 
 def _list(arguments: argparse.Namespace) -> None:
+    if arguments.name:
+        _describe(arguments.name)
+    else:
+        _overview()
+
+
+def _describe(name: str) -> None:
     from hippo_stdp.io.rules import named_rules
     from hippo_stdp.models.presets import RULES
     from hippo_stdp.protocols import experiment_class
 
-    name = arguments.name
-    if not name:
-        _overview()
-    elif name in DEMONSTRATIONS:
+    if name in DEMONSTRATIONS:
         _print_settings(demonstration_class(name)().to_dict())
     elif name in RULES or {"+", "."} & set(name):
         (rule,) = named_rules([name]).values()
@@ -42,23 +60,15 @@ def _print_settings(values: Mapping[str, Any]) -> None:
 
 
 def _overview() -> None:
-    from hippo_stdp.models.cells import CELLS
-    from hippo_stdp.models.mechanisms import MECHANISMS
-    from hippo_stdp.models.presets import FAMILIES, PRESETS
-    from hippo_stdp.models.rules.pair import PAIRINGS, WEIGHT_DEPENDENCE
-
-    def show(heading: str, names: Iterable[str]) -> None:
+    print("Protocols (hippo-stdp run NAME; hippo-stdp list NAME shows its settings)")
+    _print_purposes(PROTOCOLS)
+    print("\nClassical models (run and listed in the same way)")
+    _print_purposes(DEMONSTRATIONS)
+    for heading, names in _CHOICES.items():
         print(f"\n{heading}\n{textwrap.fill(', '.join(names), 100, initial_indent='  ', subsequent_indent='  ')}")
 
-    print("Protocols (hippo-stdp run NAME; hippo-stdp list NAME shows its settings)")
-    for name, purpose in PROTOCOLS.items():
-        print(f"  {name:12}{purpose}")
-    print("\nClassical models (run and listed in the same way)")
-    for name, purpose in DEMONSTRATIONS.items():
-        print(f"  {name:19}{purpose}")
-    show("rule.model: kinds of rule (hippo-stdp list NAME shows one's settings and equations)", [*FAMILIES, "custom"])
-    show("rule.model: cited presets", PRESETS)
-    show("rule.mechanisms (or after the rule's name, as in ca3+tagging)", MECHANISMS)
-    show("rule.pairing", PAIRINGS)
-    show("rule.weight_dependence", WEIGHT_DEPENDENCE)
-    show("cells.excitatory.model, cells.inhibitory.model", [*CELLS, "custom"])
+
+def _print_purposes(purposes: Mapping[str, str]) -> None:
+    width = max(map(len, purposes)) + 2
+    for name, purpose in purposes.items():
+        print(f"  {name:{width}}{purpose}")

@@ -8,6 +8,7 @@ import numpy as np
 from brian2 import Quantity, mV
 
 from hippo_stdp.errors import SettingError
+from hippo_stdp.models.catalogue import built
 from hippo_stdp.models.cell import Cell, CellModel
 from hippo_stdp.models.fields import description, number, setting
 
@@ -230,18 +231,7 @@ class RateUnit(BuiltInCell):
         )
 
 
-CELLS: dict[str, CellModel] = {
-    "izhikevich": Izhikevich(),
-    "regular_spiking": Izhikevich(),
-    "bursting": Izhikevich(c="-55 mV", d="4 mV"),
-    "chattering": Izhikevich(c="-50 mV", d="2 mV"),
-    "fast_spiking": Izhikevich(a=0.1, d="2 mV"),
-    "lif": LIF(),
-    "adex": AdEx(),
-    "hodgkin_huxley": HodgkinHuxley(),
-    "fitzhugh_nagumo": FitzHughNagumo(),
-    "rate_unit": RateUnit(),
-}
+CELLS: dict[str, CellModel] = built("cells")
 
 
 @cache

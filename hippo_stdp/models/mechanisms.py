@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from brian2 import Quantity
 
 from hippo_stdp.errors import InputError, SettingError, suggest
+from hippo_stdp.models.catalogue import built
 from hippo_stdp.models.fields import Description, checked, description, flag, number, setting, text
 from hippo_stdp.models.rewriting import extended
 from hippo_stdp.models.rule import Rule
@@ -276,33 +277,7 @@ class NMDABlock(Mechanism):
         )
 
 
-_TSODYKS = "Tsodyks, Pawelzik & Markram 1998, Neural Comput 10:821-835."
-MECHANISMS: dict[str, Mechanism] = {
-    **{
-        kind.name: kind()
-        for kind in (
-            MultiplicativeScaling,
-            SubtractiveScaling,
-            Heterosynaptic,
-            LearningGain,
-            ThetaGating,
-            ShortTerm,
-            Redistribution,
-            WeightLimits,
-            Tagging,
-            NMDABlock,
-        )
-    },
-    "depressing": ShortTerm(citation=_TSODYKS),
-    "facilitating": ShortTerm(release=0.03, facilitation=0.03, tau_recovery="130 ms", citation=_TSODYKS),
-    "mossy_facilitation": ShortTerm(
-        release=0.007,
-        facilitation=0.0085,
-        tau_recovery="151 ms",
-        tau_facilitation="231 ms",
-        citation="Rossbroich et al. 2021, PLoS Comput Biol 17:e1008013.",
-    ),
-}
+MECHANISMS: dict[str, Mechanism] = built("mechanisms")
 
 
 def mechanism_table(given: Any, earlier: Mapping[str, Mechanism]) -> Table:

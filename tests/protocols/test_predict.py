@@ -11,7 +11,7 @@ import hippo_stdp as hs
 from hippo_stdp.analysis.jitter import jittered
 from hippo_stdp.cli import main
 from hippo_stdp.engine.replay import run
-from hippo_stdp.models.rules.pair import PAIRINGS
+from hippo_stdp.models.pairing import PAIRINGS
 from tests import reference
 from tests.support import ROOT, bursty_trains
 
