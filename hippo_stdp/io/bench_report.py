@@ -37,15 +37,12 @@ class BenchReport(Report, kind="bench"):
         ]
         return _by_rule(self.changes.assign(cell=cells), self.condition_columns, "cell")
 
-    def _verdicts(self) -> pd.DataFrame:
-        return _by_rule(self.effects, ["effect"], "reproduced")
+    def all_shown(self) -> list[pd.DataFrame]:
+        return [self.shown(), _by_rule(self.effects, ["effect"], "reproduced")]
 
     def __repr__(self) -> str:
-        tables = (each.to_string(index=False, float_format="{:g}".format) for each in (self.shown(), self._verdicts()))
+        tables = (each.to_string(index=False, float_format="{:g}".format) for each in self.all_shown())
         return "\n\n".join([self.title, *tables, "\n".join(textwrap.fill(note, 120) for note in self.notes)])
-
-    def _repr_html_(self) -> str:
-        return super()._repr_html_() + self._verdicts().to_html(index=False)
 
 
 def _by_rule(table: pd.DataFrame, keys: list[str], value: str) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 import tomli_w
 
 from hippo_stdp.io.journal import write_durably
-from hippo_stdp.io.report import SHOWN, Report
+from hippo_stdp.io.report import Report
 from hippo_stdp.models.rule import Plasticity
 
 MODEL = "model.toml"
@@ -25,12 +25,8 @@ class Fit(Report, kind="fit"):
     def errors(self) -> pd.DataFrame:
         return self.tables["errors"]
 
-    def __repr__(self) -> str:
-        tables = (table.to_string(**SHOWN) for table in (self.table, self.errors))
-        return "\n\n".join([self.title, *tables, "\n".join(self.notes)])
-
-    def _repr_html_(self) -> str:
-        return super()._repr_html_().replace("</table>", f"</table>{self.errors.to_html(**SHOWN)}", 1)
+    def all_shown(self) -> list[pd.DataFrame]:
+        return [self.table, self.errors]
 
     def write(self, folder: Path) -> None:
         super().write(folder)

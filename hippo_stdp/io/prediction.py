@@ -11,6 +11,7 @@ from hippo_stdp.errors import InputError, suggest
 from hippo_stdp.io import exchange
 from hippo_stdp.io.report import Report
 from hippo_stdp.io.tables import plain_rows
+from hippo_stdp.models import display
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -53,6 +54,9 @@ class Prediction(_Exports):
     def w(self) -> float:
         """The final weight."""
         return float(self.course.w.iloc[-1]) if len(self.course) else self.w0
+
+    def _repr_html_(self) -> str:
+        return display.page("Predicted weight", display.table([(self.w0, self.dw, self.w)], ("w0", "dw", "w")))
 
     def plot(self) -> "Figure":
         changes = pd.DataFrame({"rule": ["w"], "w0": self.w0, "dw": self.dw})

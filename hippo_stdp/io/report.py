@@ -12,13 +12,14 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.io.folders import new_folder
 from hippo_stdp.io.result import FIGURE, damaged, read_json, versions
 from hippo_stdp.io.tables import column_types, read_csv, write_csv
+from hippo_stdp.models import display
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 REPORT = "report.json"
-SHOWN = {"index": False, "float_format": "{:.4g}".format, "na_rep": "-"}
+_SHOWN = {"index": False, "float_format": display.written, "na_rep": "-", "max_rows": display.MAX_ROWS}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,19 +51,20 @@ class Report:
         """The table as it is printed."""
         return self.table
 
+    def all_shown(self) -> list[pd.DataFrame]:
+        """That, and any tables that are printed below it."""
+        return [self.shown()]
+
     def as_json(self) -> dict[str, Any]:
         """What ``--json`` prints."""
         return self.summary
 
     def __repr__(self) -> str:
-        table = self.shown().to_string(**SHOWN, max_rows=60)
-        return "\n\n".join(filter(None, [self.title, table, "\n".join(self.notes)]))
+        tables = (table.to_string(**_SHOWN) for table in self.all_shown())
+        return "\n\n".join(filter(None, [self.title, *tables, "\n".join(self.notes)]))
 
     def _repr_html_(self) -> str:
-        from html import escape
-
-        table = self.shown().to_html(**SHOWN, max_rows=60)
-        return f"<b>{escape(self.title)}</b>{table}" + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        return display.page(self.title, *map(display.frame, self.all_shown()), *self.notes)
 
     def plot(self) -> "Figure":
         from hippo_stdp import plots

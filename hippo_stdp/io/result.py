@@ -21,6 +21,7 @@ from hippo_stdp.io.folders import new_folder, read_text
 from hippo_stdp.io.memory import available_memory, gigabytes
 from hippo_stdp.io.spikes import SpikeFile
 from hippo_stdp.io.weights import Rows, WeightFiles
+from hippo_stdp.models import display
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 METADATA, FIGURE, RATE_MAPS = "result.json", "figure.png", "rate_maps.npy"
 _KEYS = {"protocol", "seed", "settings", "summary", "network", "files"}
+_MAX_DRAWN = 100_000
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
@@ -103,10 +105,12 @@ class Recording:
         """`spikes` in pieces, from `start_s` up to `stop_s`."""
         return SpikeFile(self.folder / "spikes.npy").between(start_s, stop_s)
 
+    def _table_names(self) -> list[str]:
+        return sorted(file.stem for file in self.folder.glob("*.csv"))
+
     def table(self, name: str) -> pd.DataFrame:
         """One of the protocol's tables, such as ``"growth"``."""
-        names = sorted(file.stem for file in self.folder.glob("*.csv"))
-        if name not in names:
+        if name not in (names := self._table_names()):
             raise InputError(f"This result has no table {name!r}. {suggest(name, names)}")
         file = self.folder / f"{name}.csv"
         table = pd.read_csv(file, dtype={"cue": str})
@@ -128,6 +132,29 @@ class Recording:
         if not (self.folder / RATE_MAPS).exists():
             raise InputError("This result has no rate maps. Only the protocols that follow a trajectory make them.")
         return np.load(self.folder / RATE_MAPS)
+
+    def _spike_count(self) -> int:
+        return len(SpikeFile(self.folder / "spikes.npy")) if (self.folder / "spikes.npy").exists() else 0
+
+    def plot(self) -> "Figure":
+        """Draw the first 100,000 spikes. The result's own figure sets this network beside the others."""
+        from hippo_stdp import plots
+
+        if not (count := self._spike_count()):
+            return plots.show_spikes(self.folder.name, pd.DataFrame({"cell": np.arange(0), "time_s": np.zeros(0)}))
+        return plots.show_spikes(
+            self.folder.name, SpikeFile(self.folder / "spikes.npy").table(0, min(count, _MAX_DRAWN))
+        )
+
+    def __repr__(self) -> str:
+        tables = ", ".join(self._table_names()) or "none"
+        return f"Control {self.folder.name}: {display.counted(self._spike_count(), 'spike')}; tables: {tables}"
+
+    def _repr_html_(self) -> str:
+        if "trials" not in self._table_names():
+            return display.page(self)
+        means = self.trials.select_dtypes(float).drop(columns=["start_s", "stop_s"], errors="ignore").mean()
+        return display.page(self, display.table(means.items(), ("", f"mean of {len(self.trials):,} trials")))
 
 
 class Result(Recording):
@@ -267,11 +294,38 @@ class Result(Recording):
             "trials": self.trials if "trials.csv" in self.metadata["files"] else None,
         }
 
+    def _scores(self) -> dict[str, Any]:
+        return {name: value for name, value in self.summary.items() if name != "curves"}
+
     def __repr__(self) -> str:
         width = max(map(len, self.summary))
         lines = (
             f"  {name:{width}}  {value:.4g}" if isinstance(value, float) else f"  {name:{width}}  {value}"
-            for name, value in self.summary.items()
-            if name != "curves"
+            for name, value in self._scores().items()
         )
         return "\n".join([f"Result of {self.protocol}", *lines])
+
+    def _repr_html_(self) -> str:
+        return display.page(
+            f"Result of {self.protocol}, seed {self.seed}",
+            *_beside_controls(self._scores(), list(self.controls)),
+            display.folded("Network", display.table(self.network.items())),
+            display.folded("Settings", display.settings(self.settings)),
+            f"Tables: {', '.join(self._table_names()) or 'none'}. Controls: {', '.join(self.controls) or 'none'}.",
+        )
+
+
+def _beside_controls(scores: dict[str, Any], controls: list[str]) -> Iterator[display.Html]:
+    """A control's score has its name inside that of the network's own, as ``target_rate_shuffled_hz`` does."""
+    found: dict[str, dict[str, Any]] = {}
+    rest = {name: value for name, value in scores.items() if name not in ("protocol", "seed")}
+    for control in controls:
+        for name in scores:
+            own = f"{name}_".replace(f"_{control}_", "_").removesuffix("_")
+            if own != name and own in scores and name in rest:
+                found.setdefault(own, {})[control] = rest.pop(name)
+    if found:
+        columns = [control for control in controls if any(control in row for row in found.values())]
+        rows = ((name, scores[name], *map(found[name].get, columns)) for name in scores if name in found)
+        yield display.table(rows, ("", "this network", *columns))
+    yield display.table((name, value) for name, value in rest.items() if name not in found)

@@ -1,7 +1,7 @@
 """What a sweep found, and its folder. docs/sweeps.md describes the format."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from hippo_stdp.io.folders import new_folder, read_text
 from hippo_stdp.io.journal import write_durably
 from hippo_stdp.io.result import FIGURE, damaged
 from hippo_stdp.io.tables import plain_rows, write_csv
+from hippo_stdp.models import display
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -195,7 +196,7 @@ class SweepResult:
             self.save_figure(new / FIGURE)
             write_durably(new / SWEEP, json.dumps(self.metadata, indent=1, allow_nan=False) + "\n")
 
-    def _shown(self, measure: str) -> str:
+    def _shown(self, measure: str) -> pd.DataFrame:
         rows = self.table[self.table.measure == measure]
         shown = rows[[*self.axes]].map(str)
         shown[f"{measure} [95% CI]"] = [_interval(row) for row in rows[["mean", "ci_low", "ci_high"]].to_numpy()]
@@ -203,30 +204,32 @@ class SweepResult:
         changes = changes.loc[changes.measure == measure, ["difference", "ci_low", "ci_high"]].to_numpy()
         if len(changes):
             shown["minus the first, paired"] = ["", *(_interval(row, sign="+") for row in changes)]
-        return shown.assign(n=rows.n, n_failed=rows.n_failed).to_string(index=False)
+        return shown.assign(n=rows.n, n_failed=rows.n_failed)
 
-    def __repr__(self) -> str:
-        lines = [f"Sweep of {self.protocol}: {_counted(self.conditions, 'condition')} x {_counted(self.seeds, 'seed')}"]
+    def _all_shown(self) -> list[pd.DataFrame]:
         scores = [name for name in SCORES if name in self.measures and len(self.curves)]
-        for measure in (self.choose_measure(), *scores):
-            lines += ["", self._shown(measure)]
+        return [self._shown(measure) for measure in (self.choose_measure(), *scores)]
+
+    def _title(self) -> str:
+        counts = display.counted(len(self.conditions), "condition"), display.counted(len(self.seeds), "seed")
+        return f"Sweep of {self.protocol}: {' x '.join(counts)}"
+
+    def _notes(self) -> Iterator[str]:
         for name in self.measures:
             if name.endswith("_at_limit") and (count := np.nansum(self._values[name])):
-                lines += ["", f"{name} on {count:.0f} points, where the score is only a lower bound."]
+                yield f"{name} on {count:.0f} points, where the score is only a lower bound."
         if len(wild := self.curves[self.curves.n_runaway > 0]):
-            lines += ["", f"Runaways, which score as failures (see the curves): {', '.join(wild.curve.unique())}."]
+            yield f"Runaways, which score as failures (see the curves): {', '.join(wild.curve.unique())}."
         if self.n_failed:
             first = next(each["error"] for each in self._records if each["error"])
-            lines += [
-                "",
-                f"{self.n_failed} of {len(self._records)} points failed, and are in no mean. The first:",
-                first,
-            ]
-        return "\n".join(lines)
+            yield f"{self.n_failed} of {len(self._records)} points failed, and are in no mean. The first:\n{first}"
 
+    def __repr__(self) -> str:
+        tables = (table.to_string(index=False) for table in self._all_shown())
+        return "\n\n".join([self._title(), *tables, *self._notes()])
 
-def _counted(items: list[Any], word: str) -> str:
-    return f"{len(items)} {word}{'s' * (len(items) != 1)}"
+    def _repr_html_(self) -> str:
+        return display.page(self._title(), *map(display.frame, self._all_shown()), *self._notes())
 
 
 def _interval(row: NDArray[np.float64], sign: str = "") -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from brian2 import Quantity, ms
 
 from hippo_stdp.errors import SettingError
+from hippo_stdp.models import display
 from hippo_stdp.models.cell import CellModel
 from hippo_stdp.models.cells import CELLS
 from hippo_stdp.models.circuit import Circuit, Conductance, Drive, DriveKind, Population, Projection
@@ -176,6 +177,10 @@ class CA3(Description):
         for cell in (self.cells.excitatory, self.cells.inhibitory):
             cell.check_dt(self.simulation.dt, "simulation.dt")
         self.circuit(single=False)
+
+    def _repr_html_(self) -> str:
+        circuit = self.circuit(single=False)
+        return display.page(circuit, *circuit.anatomy(), display.folded("Settings", display.settings(self.to_dict())))
 
     def steps(self, name: str) -> int:
         """A duration setting, such as ``"network.max_delay"``, in time steps."""

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
+from hippo_stdp.models import display
 from hippo_stdp.models.cell import Cell
 from hippo_stdp.models.rule import Rule
 
@@ -94,7 +95,7 @@ def fixed_weights() -> Rule:
     return Rule(on_pre="w += 0")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Circuit:
     """A whole network on one time grid."""
 
@@ -112,3 +113,33 @@ class Circuit:
     def expected_synapses(self, projection: Projection) -> float:
         sources, targets = self.population(projection.source).size, self.population(projection.target).size
         return sources if projection.connectivity is None else sources * targets * projection.connectivity
+
+    def __repr__(self) -> str:
+        cells = sum(population.size for population in self.populations)
+        synapses = sum(map(self.expected_synapses, self.projections))
+        return f"Circuit of {cells:,} cells and about {synapses:,.0f} synapses, in steps of {1e3 * self.dt_s:g} ms"
+
+    def _repr_html_(self) -> str:
+        return display.page(repr(self), *self.anatomy())
+
+    def anatomy(self) -> tuple[display.Html, display.Html]:
+        """A table of the populations, and one of the projections."""
+        populations = (
+            (each.name, f"{each.size:,}", " to ".join(f"{1e3 * self.dt_s * steps:g}" for steps in each.delay_steps))
+            for each in self.populations
+        )
+        projections = (
+            (
+                each.name,
+                each.source,
+                each.target,
+                "one to one" if each.connectivity is None else each.connectivity,
+                1e3 * each.efficacy_v,
+                "plastic" if each.rule and each.rule != fixed_weights() else "fixed",
+            )
+            for each in self.projections
+        )
+        return (
+            display.table(populations, ("population", "cells", "axonal delay (ms)")),
+            display.table(projections, ("projection", "from", "to", "connectivity", "efficacy (mV)", "weights")),
+        )

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 from brian2 import Quantity, have_same_dimensions
 
 from hippo_stdp.errors import InputError, SettingError, suggest
+from hippo_stdp.models import display
 from hippo_stdp.models.units import format_quantity, parse_quantity
 
 Check = Callable[[Any], Any]
@@ -84,6 +85,10 @@ class Description:
         values = (f"{name}={value!r}" for name, value in self._stored().items())
         return f"{type(self).__name__}({', '.join(values)})"
 
+    def _repr_html_(self) -> str | None:
+        title = getattr(self, "summary", type(self).__name__)
+        return display.page(title[0].upper() + title[1:], display.settings(self.to_dict()))
+
 
 @description
 class Model(Description):
@@ -103,6 +108,14 @@ class Model(Description):
         values = dict(changes)
         name = values.pop("model", "custom" if CUSTOM_KEYS & values.keys() and self.model != "custom" else None)
         return super().updated(values) if name is None else self.named(str(name), values)
+
+    def _repr_html_(self) -> None:
+        """A notebook would show HTML in place of the equations."""
+
+    def _repr_latex_(self) -> str:
+        from hippo_stdp.models.prose import as_latex
+
+        return as_latex(self)
 
 
 def checked(name: str, value: Any, check: Check) -> Any:

@@ -1,7 +1,9 @@
-"""A rule in print: its equations as text and as LaTeX, and a paragraph for a methods section."""
+"""A rule or a cell in print: its equations as text and as LaTeX, and a paragraph for a methods section."""
 
 import ast
-from collections.abc import Iterator
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -12,12 +14,17 @@ from brian2.equations.equations import DIFFERENTIAL_EQUATION
 
 from hippo_stdp import __version__
 from hippo_stdp.models import strings
-from hippo_stdp.models.rule import Plasticity, Rule
+from hippo_stdp.models.cell import Cell, CellModel
+from hippo_stdp.models.fields import Model
+from hippo_stdp.models.rule import Plasticity, Rule, require_rule
 from hippo_stdp.models.strings import Statement
 from hippo_stdp.models.units import format_quantity
 
 _SIGNS = {ast.Eq: "=", ast.NotEq: r"\neq", ast.Lt: "<", ast.LtE: r"\leq", ast.Gt: ">", ast.GtE: r"\geq"}
-_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: r"\,", ast.Mod: r"\bmod", ast.And: r"\land", ast.Or: r"\lor"}
+_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: r"\,", ast.Mod: r"\bmod", ast.And: r"\wedge", ast.Or: r"\vee"}
+# MathJax and KaTeX disagree about escapes inside \text, so these are written outside it.
+_ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "<": "{<} ", ">": "{>} ", "`": "'"}
+_LINE, _MAX_LINES = 100, 8
 
 
 def _value(value: Any) -> str:
@@ -32,19 +39,23 @@ def _used(rule: Rule) -> dict[str, Any]:
     return {name: value for name, value in rule.namespace.items() if name in read}
 
 
-def _sections(rule: Rule) -> Iterator[tuple[str, list[Statement]]]:
-    """Each heading with its lines. The operator is ``d`` for a derivative, ``:`` for a definition."""
-    model = strings.equations(rule.equations) if rule.equations.strip() else {}
-    defined = [
+def _definitions(equations: str) -> list[Statement]:
+    """The operator is ``d`` for a derivative, ``:`` for a definition."""
+    model = strings.equations(equations) if equations.strip() else {}
+    return [
         Statement(name, "d" if each.type == DIFFERENTIAL_EQUATION else ":", strings.expression(each.expr.code))
         for name, each in model.items()
         if each.expr is not None
     ]
+
+
+def _sections(rule: Rule) -> Iterator[tuple[str, list[Statement]]]:
+    """Each heading with its lines."""
     bounds = rule.w_ceiling and f"w = clip(w, 0, {rule.w_ceiling})"
     sent = rule.transmission and [Statement("response", ":", strings.expression(rule.transmission))]
     after = {event: _value(rule.parameters[name]) for event, name in rule.delays.items()}
     sections = {
-        "Between spikes": [*defined, *strings.statements(bounds)],
+        "Between spikes": [*_definitions(rule.equations), *strings.statements(bounds)],
         "Summed over the cell's inputs": [line._replace(operator=":") for line in strings.statements(rule.sums)],
         "At a presynaptic spike": [*(sent or ()), *strings.statements(rule.on_pre)],
         f"{after.get('after_pre')} after a presynaptic spike": list(strings.statements(rule.after_pre)),
@@ -116,21 +127,68 @@ def _latex(node: ast.expr, bind: int = 0) -> str:
     return rf"\left({text}\right)" if level < bind else text
 
 
-def as_latex(rule: Rule) -> str:
-    rows = []
-    for heading, lines in _sections(rule):
-        rows.append(rf"& \text{{{heading}:}}")
-        for target, operator, expression in lines:
-            left = rf"\frac{{d{_symbol(target)}}}{{dt}}" if operator == "d" else _symbol(target)
-            code = expression if len(operator) == 1 else f"{target} {operator[0]} ({expression})"
-            sign = "=" if operator in "d:" else r"\leftarrow"
-            rows.append(rf"& \qquad {left} {sign} {_latex(ast.parse(code, mode='eval').body)}")
-    values = [rf"{_symbol(name)} = \text{{{_value(value)}}}" for name, value in _used(rule).items()]
-    rows += ["& " + r",\quad ".join(values[first : first + 4]) for first in range(0, len(values), 4)]
-    return "$$\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}$$"
+def _text(words: str) -> str:
+    """Anyone's text, as one line of LaTeX that shows it and does nothing else."""
+    parts = re.split(r"([\\{}$&#%_^~<>`])", words)
+    return "".join(
+        _ESCAPES.get(part, rf"\{part}") if index % 2 else rf"\text{{{part}}}"
+        for index, part in enumerate(parts)
+        if part
+    )
 
 
-def methods(rule: Plasticity) -> str:
+def _paragraph(words: str) -> list[str]:
+    return [
+        _text(line)
+        for line in textwrap.wrap(" ".join(words.split()).replace(" & ", " and "), _LINE, max_lines=_MAX_LINES)
+    ]
+
+
+def _formula(code: str) -> str:
+    return _latex(ast.parse(code, mode="eval").body)
+
+
+def _block(heading: str, lines: Iterable[Statement]) -> Iterator[str]:
+    yield heading
+    for target, operator, expression in lines:
+        left = rf"\frac{{d{_symbol(target)}}}{{dt}}" if operator == "d" else _symbol(target)
+        code = expression if len(operator) == 1 else f"{target} {operator[0]} ({expression})"
+        sign = "=" if operator in "d:" else r"\leftarrow"
+        yield rf"\qquad {left} {sign} {_formula(code)}"
+
+
+def _values(named: Mapping[str, Any]) -> list[str]:
+    values = [rf"{_symbol(name)} = \text{{{_value(value)}}}" for name, value in named.items()]
+    return [r",\quad ".join(values[first : first + 4]) for first in range(0, len(values), 4)]
+
+
+def _rule_rows(rule: Plasticity) -> Iterator[str]:
+    kind = _kind(rule)
+    yield from _paragraph(kind[0].upper() + kind[1:])
+    for mechanism in rule.mechanisms.values():
+        yield from _paragraph(f"with {mechanism.summary}")
+    for heading, lines in _sections(rule.as_rule()):
+        yield from _block(_text(f"{heading}:"), lines)
+    yield from _values(_used(rule.as_rule()))
+    yield from _paragraph(rule.citation)
+
+
+def _cell_rows(name: str, cell: Cell) -> Iterator[str]:
+    yield from _block(_text(f"The {name.replace('_', ' ')} cell:"), _definitions(cell.equations))
+    yield from _block(_text("It spikes when ") + _formula(cell.code.threshold), strings.statements(cell.reset))
+    if float(cell.refractory):
+        yield _text(f"It is then refractory for {_value(cell.refractory)}.")
+    yield from _values(cell.parameters)
+    yield from _paragraph(cell.citation)
+
+
+def as_latex(model: Model) -> str:
+    rows = _cell_rows(model.model, model.as_cell()) if isinstance(model, CellModel) else _rule_rows(require_rule(model))
+    return "$$\\begin{aligned}\n" + " \\\\\n".join(f"& {row}" for row in rows) + "\n\\end{aligned}$$"
+
+
+def _kind(rule: Plasticity) -> str:
+    """The kind of rule, and the choices made within it."""
     choices = [
         f"{item.name.replace('_', ' ')}: {str(value).replace('_', ' ').lower()}"
         for item in fields(rule)
@@ -138,7 +196,11 @@ def methods(rule: Plasticity) -> str:
         and item.name not in ("citation", "fitted_on")
         and not isinstance(rule, Rule)
     ]
-    sentences = [f"Synapses followed {rule.summary}{'; ' * bool(choices)}{'; '.join(choices)}."]
+    return "; ".join([rule.summary, *choices])
+
+
+def methods(rule: Plasticity) -> str:
+    sentences = [f"Synapses followed {_kind(rule)}."]
     sentences += [f"The rule was combined with {mechanism.summary}." for mechanism in rule.mechanisms.values()]
     sentences += [f"{heading}: {'; '.join(lines)}." for heading, lines in _plain_sections(rule.as_rule()).items()]
     sources = [rule.citation, *(getattr(mechanism, "citation", "") for mechanism in rule.mechanisms.values())]

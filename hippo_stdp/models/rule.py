@@ -139,11 +139,6 @@ class Plasticity(Model):
 
         return as_text(self.as_rule())
 
-    def _repr_latex_(self) -> str:
-        from hippo_stdp.models.prose import as_latex
-
-        return as_latex(self.as_rule())
-
 
 @description
 class Rule(Plasticity):

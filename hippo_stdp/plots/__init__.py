@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING
 from matplotlib.figure import Figure
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.plots import battery, sweep
-from hippo_stdp.plots.style import DPI, SIZE, styled
+from hippo_stdp.plots import battery, recording, sweep
+from hippo_stdp.plots.shown import shown
+from hippo_stdp.plots.style import DPI, SIZE, literal, styled
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from hippo_stdp.io.report import Report
     from hippo_stdp.io.result import Result
     from hippo_stdp.io.sweep_result import SweepResult
@@ -37,11 +40,15 @@ def _draw(result: "Result", figure: Figure) -> None:
 
 
 def show(result: "Result") -> Figure:
-    return _show(partial(_draw, result))
+    return shown(partial(_draw, result))
 
 
 def save(result: "Result", path: Path) -> None:
     _save(partial(_draw, result), path)
+
+
+def show_spikes(title: str, spikes: "pd.DataFrame") -> Figure:
+    return shown(partial(recording.draw, literal(title), spikes))
 
 
 def _draw_sweep(result: "SweepResult", measure: str | None, figure: Figure) -> None:
@@ -52,7 +59,7 @@ def _draw_sweep(result: "SweepResult", measure: str | None, figure: Figure) -> N
 
 
 def show_sweep(result: "SweepResult", measure: str | None) -> Figure:
-    return _show(partial(_draw_sweep, result, measure))
+    return shown(partial(_draw_sweep, result, measure))
 
 
 def save_sweep(result: "SweepResult", measure: str | None, path: Path) -> None:
@@ -66,20 +73,11 @@ def _draw_report(report: "Report", figure: Figure) -> None:
 
 
 def show_report(report: "Report") -> Figure:
-    return _show(partial(_draw_report, report))
+    return shown(partial(_draw_report, report))
 
 
 def save_report(report: "Report", path: Path) -> None:
     _save(partial(_draw_report, report), path)
-
-
-def _show(draw: Callable[[Figure], None]) -> Figure:
-    from matplotlib import pyplot
-
-    with styled():
-        figure = pyplot.figure(figsize=SIZE, layout="constrained")
-        draw(figure)
-    return figure
 
 
 def _save(draw: Callable[[Figure], None], path: Path) -> None:

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from hippo_stdp.models.units import parse_quantity
-from hippo_stdp.plots.style import GREY, Colour, literal, palette
+from hippo_stdp.plots.style import GREY, Colour, escaped, literal, palette
 
 if TYPE_CHECKING:
     from hippo_stdp.io.bench_report import BenchReport
@@ -42,7 +42,7 @@ def draw(report: "BenchReport", figure: Figure) -> None:
     split = next((name for name in report.condition_columns if name != x), None)
     detail = "course" in report.tables or "spikes" in report.tables
     figure.set_size_inches(10 if split or detail else 8, (7.5 if detail else 4.2) + 0.2 * (len(colours) // 4))
-    figure.suptitle(report.title, parse_math=False)
+    figure.suptitle(escaped(report.title))
     lower: Figure | SubFigure = figure
     if detail:
         upper, lower = figure.subfigures(2, 1, squeeze=False)[:, 0]

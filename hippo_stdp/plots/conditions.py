@@ -21,7 +21,7 @@ def bars(axes: Axes, values: Mapping[str, pd.Series], colours: list[style.Colour
     for row, (trials, colour) in enumerate(zip(values.values(), colours, strict=True)):
         axes.barh(row, trials.mean(), color=colour, height=0.65)
         axes.plot(trials, [row] * len(trials), "o", color="black", alpha=0.5, markersize=3, clip_on=False)
-    axes.set_yticks(range(len(values)), list(values))
+    axes.set_yticks(range(len(values)), map(style.literal, values))
     axes.set_ylim(len(values) - 0.5, -0.5)
     if chance is not None:
         axes.axvline(chance, color="black", linestyle=":", linewidth=1)

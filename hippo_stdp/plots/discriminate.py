@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from hippo_stdp.plots.style import BLUE, GREY, ORANGE, literal
+from hippo_stdp.plots.style import BLUE, GREY, ORANGE, escaped, literal
 
 if TYPE_CHECKING:
     from hippo_stdp.io.report import Report
@@ -20,7 +20,7 @@ def draw(report: "Report", figure: Figure) -> None:
     figure.suptitle("{} against {}".format(*map(literal, report.summary["rules"])))
     figure.set_size_inches(9, 1.4 + 0.62 * len(table))
     if table.empty:
-        figure.text(0.5, 0.45, textwrap.fill(report.notes[0], 110), ha="center", va="center")
+        figure.text(0.5, 0.45, escaped(textwrap.fill(report.notes[0], 110)), ha="center", va="center")
         return
     motifs, changes = figure.subplots(1, 2, sharey=True, width_ratios=(2, 3))
     _motifs(motifs, table)

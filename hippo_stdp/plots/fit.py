@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from hippo_stdp.plots.measurements import Panel
-from hippo_stdp.plots.style import BLUE, GREY, ORANGE, literal
+from hippo_stdp.plots.style import BLUE, GREY, ORANGE, escaped, literal
 
 if TYPE_CHECKING:
     from hippo_stdp.io.report import Report
@@ -22,7 +22,7 @@ def draw(report: "Report", figure: Figure) -> None:
     shapes = [_shape(len(errors), _DATA_COLUMNS), _shape(len(parameters), _PARAMETER_COLUMNS)]
     heights = (0.6 + 3.1 * shapes[0][0], 0.3 + 1.6 * shapes[1][0])
     figure.set_size_inches(10, sum(heights))
-    figure.suptitle(report.title, parse_math=False, wrap=True)
+    figure.suptitle(escaped(report.title), wrap=True)
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
     for index, row in enumerate(errors.itertuples()):
         axes = top.add_subplot(*shapes[0], index + 1)

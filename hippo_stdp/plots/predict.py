@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hippo_stdp.analysis.weights import as_matrix
-from hippo_stdp.plots.style import GREY, literal, palette
+from hippo_stdp.plots.style import GREY, escaped, literal, palette
 
 if TYPE_CHECKING:
     from hippo_stdp.io.report import Report
@@ -18,7 +18,7 @@ _MOST_POINTS, _MOST_LABELS = 20_000, 20
 
 
 def draw(report: "Report", figure: Figure) -> None:
-    figure.suptitle(report.title, parse_math=False)
+    figure.suptitle(escaped(report.title))
     if "course" not in report.tables:
         _matrices(report.table, figure)
         return

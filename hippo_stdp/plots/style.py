@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 
 SIZE, DPI = (10, 7), 200
 BLUE, ORANGE, GREEN, RED, _, _, _, GREY, *_ = seaborn.color_palette("colorblind")
+DARK = (0.25, 0.25, 0.25)
 _MAX_LABEL = 40
 Colour = tuple[float, float, float]
 
@@ -28,16 +29,22 @@ def styled() -> Iterator[None]:
         "axes.titleweight": "bold",
         "legend.frameon": False,
         "pdf.fonttype": 42,
+        "text.usetex": False,
     }
     with matplotlib.rc_context({**seaborn.axes_style("ticks"), **seaborn.plotting_context("paper"), **own}):
         yield
+
+
+def escaped(text: str) -> str:
+    """Never read as mathtext. ``parse_math=False`` would not do, since wrapping ignores it."""
+    return text.replace("$", r"\$")
 
 
 def literal(value: Any) -> str:
     """A user's text, short enough to fit and never read as mathtext."""
     # A legend would leave out a label that starts with an underscore.
     text = re.sub("^_", " _", " ".join(str(value).split()))
-    return (text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 3] + "...").replace("$", r"\$")
+    return escaped(text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 3] + "...")
 
 
 def palette(count: int) -> list[Colour]:

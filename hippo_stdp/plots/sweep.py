@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.units import UNITS, parse_quantity
-from hippo_stdp.plots.style import GREY, literal
+from hippo_stdp.plots.style import GREY, escaped, literal
 
 if TYPE_CHECKING:
     from hippo_stdp.io.sweep_result import SweepResult
@@ -50,7 +50,7 @@ def draw(result: "SweepResult", measure: str, figure: Figure) -> None:
     columns = min(3, len(groups))
     rows = math.ceil(len(groups) / columns)
     figure.set_size_inches(4 + 3.2 * columns, 1.2 + 3 * rows)
-    figure.suptitle(title, fontweight="bold")
+    figure.suptitle(escaped(title), fontweight="bold")
     panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axes, (values, part) in zip(panels, groups, strict=False):
         _panel(axes, part, measure, across, result.axes[across], colour)
@@ -58,7 +58,7 @@ def draw(result: "SweepResult", measure: str, figure: Figure) -> None:
     for axes in panels[len(groups) :]:
         axes.remove()
     for axes in panels[::columns]:
-        axes.set_ylabel(measure)
+        axes.set_ylabel(literal(measure))
     handles, labels = panels[0].get_legend_handles_labels()
     if handles:
         figure.legend(handles[:_MAX_NAMES], labels[:_MAX_NAMES], loc="outside right center")
