@@ -14,7 +14,7 @@ from hippo_stdp.io.sweep_result import SWEEP, SweepResult
 from hippo_stdp.models.fields import checked, number
 from hippo_stdp.models.rule import Plasticity, strings_of
 from hippo_stdp.protocols.running.export import load_exported
-from hippo_stdp.protocols.running.workspace import PLAN
+from hippo_stdp.protocols.running.resuming import PLAN
 
 _REPORTS = ("io.bench_report", "io.prediction", "io.scoreboard", "io.fit", "io.comparison")
 

@@ -28,8 +28,10 @@ def add_commands(commands: Any) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    from hippo_stdp.protocols.compare.run import Contest, run_contest, unused_tables
-    from hippo_stdp.protocols.sweep.run import Venue
+    from hippo_stdp.protocols.compare.contest import Contest, unused_tables
+    from hippo_stdp.protocols.compare.cost import estimate, forecast
+    from hippo_stdp.protocols.compare.run import run_contest
+    from hippo_stdp.protocols.sweep.venue import Venue
 
     venue = Venue.choose(arguments.mode, arguments.workers, arguments.scheduler, progress=True)
     rules, settings = rules_and_settings(arguments.rules, arguments.set)
@@ -41,7 +43,7 @@ def _compare(arguments: argparse.Namespace) -> None:
         options[name] = given[0] if given and len(given) == 1 else given
     contest = Contest.checked(rules, venue, settings=settings, notes=unused_tables(arguments.rules), **options)
     if arguments.dry_run:
-        print(json.dumps(contest.size(venue)) if arguments.json else contest.forecast(venue))
+        print(json.dumps(estimate(contest, venue)) if arguments.json else forecast(contest, venue))
         return
     with default_folder("compare", arguments.out, arguments.resume) as out:
         report = run_contest(contest, venue, out, arguments.resume)

@@ -121,7 +121,8 @@ def _report(result: Any) -> str:
 def _sweep(arguments: argparse.Namespace) -> None:
     from hippo_stdp.io.settings import parse_assignments
     from hippo_stdp.protocols.sweep.plan import plan_sweep
-    from hippo_stdp.protocols.sweep.run import Venue, run_sweep
+    from hippo_stdp.protocols.sweep.run import run_sweep
+    from hippo_stdp.protocols.sweep.venue import Venue
 
     venue = Venue.choose(arguments.mode, arguments.workers, arguments.scheduler, progress=True)
     changes = parse_assignments(arguments.set)

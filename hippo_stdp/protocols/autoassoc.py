@@ -26,8 +26,8 @@ from hippo_stdp.io.patterns import check_patterns, read_patterns
 from hippo_stdp.io.result import write_table
 from hippo_stdp.models.ca3 import CA3, EXCITATORY, RECURRENT, TwoRateDriveSettings
 from hippo_stdp.models.fields import Description, choice, description, integer, number, section, setting, text
-from hippo_stdp.protocols.base.experiment import Bench, Experiment, main, mean_or_none, write_control
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.base.experiment import Bench, Experiment, mean_or_none, write_control
+from hippo_stdp.protocols.running.entry import main, run_function
 
 MAX_PRESENTATIONS = 10**6
 WITHIN, BETWEEN = "within a pattern", "out of a pattern"
@@ -262,7 +262,7 @@ class Autoassoc(Experiment[Settings]):
 
 
 EXPERIMENT = Autoassoc
-run = run_function(Autoassoc)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("autoassoc")
+    main(EXPERIMENT)

@@ -19,10 +19,10 @@ from hippo_stdp.engine.job import Job
 from hippo_stdp.io.result import write_table
 from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.protocols.autoassoc import Autoassoc
-from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.measures import MEASURES, Measure
 from hippo_stdp.protocols.measures.settings import Settings
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 
 class Battery(Autoassoc):
@@ -96,7 +96,7 @@ class Battery(Autoassoc):
 
 
 EXPERIMENT = Battery
-run = run_function(Battery)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("battery")
+    main(EXPERIMENT)

@@ -30,11 +30,11 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.sheet import Sheet, Values
 from hippo_stdp.models.trajectory import Trajectory, TrajectorySettings
-from hippo_stdp.protocols.base.experiment import Bench, main, mean_or_none, write_control
+from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
 from hippo_stdp.protocols.base.holding import CUE_FRAMES, cue
 from hippo_stdp.protocols.base.spatial import FRAME_S, MapSettings, Spatial, SpatialSettings, known
 from hippo_stdp.protocols.base.steering import MIN_COHERENCE, steering
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 WAVES = 2 * np.pi * np.eye(2)
 # The sheet is wider than the arena by this factor, so that its wrapping does not join opposite walls.
@@ -188,7 +188,7 @@ class Charts(Spatial[Settings]):
 
 
 EXPERIMENT = Charts
-run = run_function(Charts)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("charts")
+    main(EXPERIMENT)

@@ -19,8 +19,8 @@ from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT
 from hippo_stdp.models.fields import description
 from hippo_stdp.models.hippocampus import CA1, DENTATE, ENTORHINAL, HIPPOCAMPUS, MOSSY, OUTPUT, SCHAFFER, SEPTUM
 from hippo_stdp.protocols.base.episodes import RandomEpisodes, RandomInputSettings, Run, Strengths, morphed
-from hippo_stdp.protocols.base.experiment import main, mean_or_none
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.base.experiment import mean_or_none
+from hippo_stdp.protocols.running.entry import main, run_function
 
 REGIONS = {"ec": ENTORHINAL, "dg": DENTATE, "ca3": EXCITATORY, "ca1": CA1}
 KEPT = (0.2, 0.4, 0.6, 0.8, 1.0)
@@ -121,7 +121,7 @@ class CircuitExperiment(RandomEpisodes[Settings]):
 
 
 EXPERIMENT = CircuitExperiment
-run = run_function(CircuitExperiment)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("circuit")
+    main(EXPERIMENT)

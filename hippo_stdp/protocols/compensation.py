@@ -22,9 +22,9 @@ from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.base.experiment import Bench, main, write_control
+from hippo_stdp.protocols.base.experiment import Bench, write_control
 from hippo_stdp.protocols.base.staged import BALANCED_CA3, SCORES, StagedCA3
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 WEIGHTS = ("learnt", "shuffled")
 CHRONIC = {"plastic": 1.0, "frozen": 0.0}
@@ -143,7 +143,7 @@ class Compensation(StagedCA3):
 
 
 EXPERIMENT = Compensation
-run = run_function(Compensation)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("compensation")
+    main(EXPERIMENT)

@@ -27,10 +27,10 @@ from hippo_stdp.models.fields import Description, description, number, section, 
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.base.experiment import Bench, main, write_control
+from hippo_stdp.protocols.base.experiment import Bench, write_control
 from hippo_stdp.protocols.base.phased import PhasedExperiment
 from hippo_stdp.protocols.base.staged import BALANCED_CA3, SCORES, Staged, require_learning
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 CORTEX = "cortex"
 LIVES, STATES = ("replay", "no_replay"), ("intact", "lesioned")
@@ -208,7 +208,7 @@ def _gradient(auc: NDArray[np.float64], label: str) -> dict[str, float]:
 
 
 EXPERIMENT = Consolidation
-run = run_function(Consolidation)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("consolidation")
+    main(EXPERIMENT)

@@ -15,8 +15,8 @@ from hippo_stdp.analysis.recall import undriven_auc
 from hippo_stdp.engine.job import Job
 from hippo_stdp.errors import SettingError
 from hippo_stdp.io.settings import resolve
-from hippo_stdp.protocols.base.experiment import Bench, main
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.running.entry import main, run_function
 from hippo_stdp.protocols.sequence import OrderedList
 
 _SCHEDULE = {
@@ -54,7 +54,7 @@ class DualCoding(OrderedList):
 
 
 EXPERIMENT = DualCoding
-run = run_function(DualCoding)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("dual_coding")
+    main(EXPERIMENT)

@@ -19,11 +19,11 @@ from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, section
 from hippo_stdp.models.grids import GridSheet, wave_vectors
-from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.grid_cells import GridCells, GridSettings
 from hippo_stdp.protocols.base.spatial import FRAME_S, known
 from hippo_stdp.protocols.base.steering import steering
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 WAVES = wave_vectors(1.0, 0.0)
 CUE_FRAMES, CALIBRATION_M_S = 10, 0.2
@@ -80,7 +80,7 @@ class GridAttractor(GridCells[Settings]):
 
 
 EXPERIMENT = GridAttractor
-run = run_function(GridAttractor)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("grid_attractor")
+    main(EXPERIMENT)

@@ -19,10 +19,10 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, number, section, setting
 from hippo_stdp.models.grids import OSCILLATORS, CoincidenceCells, Oscillators
 from hippo_stdp.models.sheet import Values
-from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.grid_cells import GridCells, GridSettings
 from hippo_stdp.protocols.base.spatial import FRAME_S
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 
 @description
@@ -69,7 +69,7 @@ class GridInterference(GridCells[Settings]):
 
 
 EXPERIMENT = GridInterference
-run = run_function(GridInterference)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("grid_interference")
+    main(EXPERIMENT)

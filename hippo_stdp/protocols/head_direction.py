@@ -21,11 +21,11 @@ from hippo_stdp.models.bumps import TurningRing
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, section
 from hippo_stdp.models.sheet import Values
-from hippo_stdp.protocols.base.experiment import Bench, main, write_control
+from hippo_stdp.protocols.base.experiment import Bench, write_control
 from hippo_stdp.protocols.base.holding import CUE_FRAMES, Holding, RingSettings
 from hippo_stdp.protocols.base.spatial import FRAME_S, known
 from hippo_stdp.protocols.base.steering import MIN_COHERENCE, steering
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 # Shares of the fastest turn. The input is calibrated at a speed that is not among them.
 SPEEDS = np.array([1, -1, 2, -2, 4, -4, 8, -8, 12, -12]) / 12
@@ -122,7 +122,7 @@ class HeadDirection(Holding[Settings]):
 
 
 EXPERIMENT = HeadDirection
-run = run_function(HeadDirection)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("head_direction")
+    main(EXPERIMENT)

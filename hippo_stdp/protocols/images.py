@@ -33,8 +33,7 @@ from hippo_stdp.models.fields import (
 )
 from hippo_stdp.models.hippocampus import COPY, DENTATE, ENTORHINAL, HIPPOCAMPUS, MOSSY, OUTPUT
 from hippo_stdp.protocols.base.episodes import Episodes, EpisodeSettings, InputSettings, Run, Strengths
-from hippo_stdp.protocols.base.experiment import main
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 log = logging.getLogger(__name__)
 
@@ -181,7 +180,7 @@ class Images(Episodes[Settings]):
 
 
 EXPERIMENT = Images
-run = run_function(Images)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("images")
+    main(EXPERIMENT)

@@ -24,10 +24,10 @@ from hippo_stdp.models.circuit import Circuit, fixed_weights
 from hippo_stdp.models.fields import description, number, section, setting
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.symmetric import SymmetricSTDP
-from hippo_stdp.protocols.base.experiment import Bench, main, write_control
+from hippo_stdp.protocols.base.experiment import Bench, write_control
 from hippo_stdp.protocols.base.holding import Holding, RingSettings
 from hippo_stdp.protocols.base.spatial import known
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 MESH = np.linspace(0, 2 * np.pi, 721)
 
@@ -84,7 +84,7 @@ class LearntRing(Holding[Settings]):
 
 
 EXPERIMENT = LearntRing
-run = run_function(LearntRing)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("learnt_ring")
+    main(EXPERIMENT)

@@ -16,8 +16,7 @@ from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import description
 from hippo_stdp.models.hippocampus import HIPPOCAMPUS, MOSSY, OUTPUT, PERFORANT
 from hippo_stdp.protocols.base.episodes import RandomEpisodes, RandomInputSettings, Run, Strengths
-from hippo_stdp.protocols.base.experiment import main
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 
 @description
@@ -53,7 +52,7 @@ class Lesions(RandomEpisodes[Settings]):
 
 
 EXPERIMENT = Lesions
-run = run_function(Lesions)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("lesions")
+    main(EXPERIMENT)

@@ -29,9 +29,9 @@ from hippo_stdp.models.fields import Description, choice, description, integer, 
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.symmetric import SymmetricSTDP
 from hippo_stdp.models.sheet import Sheet, Values
-from hippo_stdp.protocols.base.experiment import Bench, main, write_control
+from hippo_stdp.protocols.base.experiment import Bench, write_control
 from hippo_stdp.protocols.base.spatial import FRAME_S, OnPath, PathSettings, known
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 GAP_FRAMES, CUE_FRAMES = 25, 25
 MARGIN, MAX_TURN = 1.25, 2 * np.pi
@@ -193,7 +193,7 @@ class ObjectPlace(OnPath[Settings]):
 
 
 EXPERIMENT = ObjectPlace
-run = run_function(ObjectPlace)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("object_place")
+    main(EXPERIMENT)

@@ -30,8 +30,7 @@ from hippo_stdp.protocols.base.episodes import (
     morphed,
     part_of,
 )
-from hippo_stdp.protocols.base.experiment import main
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 MIN_RATE_HZ = 1.0
 
@@ -137,7 +136,7 @@ class Overlap(RandomEpisodes[Settings]):
 
 
 EXPERIMENT = Overlap
-run = run_function(Overlap)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("overlap")
+    main(EXPERIMENT)

@@ -19,9 +19,9 @@ from hippo_stdp.models.mechanisms import MultiplicativeScaling
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.symmetric import SymmetricSTDP
 from hippo_stdp.models.sheet import Values
-from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.place_cells import PlaceCells, PlaceLayer, PlaceSettings
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 HEBB = SymmetricSTDP(a_plus=0.002, tau="50 ms") + MultiplicativeScaling(scaling_rate="0.2 Hz", tau_scaling="400 s")
 
@@ -82,7 +82,7 @@ class PlaceCompetition(PlaceCells[S]):
 
 
 EXPERIMENT = PlaceCompetition
-run = run_function(PlaceCompetition)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("place_competition")
+    main(EXPERIMENT)

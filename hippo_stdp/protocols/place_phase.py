@@ -16,9 +16,9 @@ from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.symmetric import SymmetricSTDP
 from hippo_stdp.models.sheet import Values
 from hippo_stdp.protocols import place_competition
-from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.place_competition import LearningLayer, PlaceCompetition
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 RULE = SymmetricSTDP(a_plus=0.01, tau="10 ms") + MultiplicativeScaling(scaling_rate="0.2 Hz", tau_scaling="250 s")
 
@@ -49,7 +49,7 @@ class PlacePhase(PlaceCompetition[Settings]):
 
 
 EXPERIMENT = PlacePhase
-run = run_function(PlacePhase)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("place_phase")
+    main(EXPERIMENT)

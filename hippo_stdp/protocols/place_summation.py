@@ -18,9 +18,9 @@ from hippo_stdp.engine.job import Job
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, number, setting
 from hippo_stdp.models.sheet import Values
-from hippo_stdp.protocols.base.experiment import Bench, main
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.place_cells import PlaceCells, PlaceSettings
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 
 @description
@@ -60,7 +60,7 @@ class PlaceSummation(PlaceCells[Settings]):
 
 
 EXPERIMENT = PlaceSummation
-run = run_function(PlaceSummation)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("place_summation")
+    main(EXPERIMENT)

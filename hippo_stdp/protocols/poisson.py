@@ -23,8 +23,8 @@ from hippo_stdp.models.ca3 import CA3, EXCITATORY, RECURRENT, DriveSettings, Net
 from hippo_stdp.models.fields import Description, description, number, section, setting
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.pair import PairSTDP
-from hippo_stdp.protocols.base.experiment import Bench, Experiment, main, mean_or_none, write_control
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.base.experiment import Bench, Experiment, mean_or_none, write_control
+from hippo_stdp.protocols.running.entry import main, run_function
 
 WINDOWS, BINS, PROBES = 20, 40, 10_000
 NEAR_BOUND = 0.1
@@ -120,7 +120,7 @@ class Poisson(Experiment[Settings]):
 
 
 EXPERIMENT = Poisson
-run = run_function(Poisson)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("poisson")
+    main(EXPERIMENT)

@@ -24,8 +24,8 @@ from hippo_stdp.io.result import write_table
 from hippo_stdp.models.ca3 import CA3, EXCITATORY, RECURRENT, NetworkSettings, TwoRateDriveSettings
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.membrane import cell_variables
-from hippo_stdp.protocols.base.experiment import Bench, Experiment, main, mean_or_none
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.base.experiment import Bench, Experiment, mean_or_none
+from hippo_stdp.protocols.running.entry import main, run_function
 
 SIDES = ("background", "foreground")
 CLASSES = np.array([[f"{pre} to {post}" for post in SIDES] for pre in SIDES], dtype=object)
@@ -179,7 +179,7 @@ class RateCoded(Experiment[Settings]):
 
 
 EXPERIMENT = RateCoded
-run = run_function(RateCoded)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("rate_coded")
+    main(EXPERIMENT)

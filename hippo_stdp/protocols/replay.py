@@ -32,10 +32,10 @@ from hippo_stdp.models.fields import Description, description, integer, number, 
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.models.trajectory import TrajectorySettings
-from hippo_stdp.protocols.base.experiment import SAMPLES, Bench, main, mean_or_none, write_control
+from hippo_stdp.protocols.base.experiment import SAMPLES, Bench, mean_or_none, write_control
 from hippo_stdp.protocols.base.phased import PhasedExperiment
 from hippo_stdp.protocols.base.track import FRAME_S, FieldSettings, Track
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 from hippo_stdp.protocols.sequence import CHAIN_CA3
 
 # Activity that lasts longer is no sharp wave, and is not decoded.
@@ -280,7 +280,7 @@ def _of_control(score: str, control: str) -> str:
 
 
 EXPERIMENT = Replay
-run = run_function(Replay)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("replay")
+    main(EXPERIMENT)

@@ -25,9 +25,9 @@ from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT, TwoRateDriveSettings, f
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import Description, choice, description, integer, number, section, setting
 from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.base.experiment import SAMPLES, Bench, main, write_control
+from hippo_stdp.protocols.base.experiment import SAMPLES, Bench, write_control
 from hippo_stdp.protocols.base.staged import BALANCED_CA3, SCORES, StagedCA3, require_learning
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 # The main run comes first. The others' names end the keys of their measures.
 ARMS = ("stimulated", "sham", "blocked")
@@ -244,7 +244,7 @@ class Saturation(StagedCA3):
 
 
 EXPERIMENT = Saturation
-run = run_function(Saturation)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("saturation")
+    main(EXPERIMENT)

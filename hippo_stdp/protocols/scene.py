@@ -29,9 +29,9 @@ from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT, TwoRateDriveSettings
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.formation import Formation
-from hippo_stdp.protocols.base.experiment import Bench, main, mean_or_none, write_control
+from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
 from hippo_stdp.protocols.base.phased import PhasedExperiment
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 from hippo_stdp.protocols.sequence import CHAIN_CA3, Session
 
 # The phase of a view that has just begun, and how far to either side of its phase a pattern is driven, in cycles.
@@ -225,7 +225,7 @@ class Scene(PhasedExperiment[Settings]):
 
 
 EXPERIMENT = Scene
-run = run_function(Scene)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("scene")
+    main(EXPERIMENT)

@@ -29,10 +29,10 @@ from hippo_stdp.models.fields import description, number, section, setting
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.base.experiment import Bench, main, mean_or_none, write_control
+from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
 from hippo_stdp.protocols.base.phased import PhasedExperiment
 from hippo_stdp.protocols.base.staged import require_learning
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 # The cued item is not scored, and fewer than three others have hardly an order.
 MIN_ITEMS, MAX_ITEMS = 4, 1000
@@ -238,7 +238,7 @@ class OrderedList(PhasedExperiment[Settings], autoassoc.Autoassoc):
 
 
 EXPERIMENT = OrderedList
-run = run_function(OrderedList)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("sequence")
+    main(EXPERIMENT)

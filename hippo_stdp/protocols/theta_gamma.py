@@ -27,8 +27,8 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, section
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.protocols import sequence
-from hippo_stdp.protocols.base.experiment import Bench, main
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.running.entry import main, run_function
 
 MIN_ITEM_CELLS = 20
 CONTROLS = {"no_adp": {"adp": "0 mV"}, "no_gamma": {"inhibition": "0 mV"}}
@@ -151,7 +151,7 @@ def _held(slots: pd.DataFrame) -> float:
 
 
 EXPERIMENT = ThetaGamma
-run = run_function(ThetaGamma)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("theta_gamma")
+    main(EXPERIMENT)

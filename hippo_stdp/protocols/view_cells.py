@@ -21,9 +21,9 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.sheet import NoisyCells, Values
 from hippo_stdp.models.trajectory import Trajectory
-from hippo_stdp.protocols.base.experiment import Bench, main, mean_or_none, write_control
+from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
 from hippo_stdp.protocols.base.spatial import FRAME_S, Spatial, SpatialSettings, known
-from hippo_stdp.protocols.running.launch import run_function
+from hippo_stdp.protocols.running.entry import main, run_function
 
 MAX_TURN, MIN_SPIKES = 2 * np.pi, 20
 # One landmark comes from each of these parts of the field of view.
@@ -116,7 +116,7 @@ class ViewCells(Spatial[Settings]):
 
 
 EXPERIMENT = ViewCells
-run = run_function(ViewCells)
+run = run_function(EXPERIMENT)
 
 if __name__ == "__main__":
-    main("view_cells")
+    main(EXPERIMENT)

@@ -16,7 +16,6 @@ from hippo_stdp.protocols.base import experiment
 from hippo_stdp.protocols.measures import retention
 from hippo_stdp.protocols.measures.morph import Hysteresis, Morph
 from hippo_stdp.protocols.running import workspace
-from hippo_stdp.protocols.running.launch import check_size
 from hippo_stdp.protocols.running.request import request
 from hippo_stdp.protocols.sweep.plan import plan_sweep
 from tests.support import ROOT, SMALL, set_flags
@@ -175,7 +174,7 @@ def test_a_rule_with_slow_state_lives_through_an_unbroken_history(cpp, tmp_path,
     monkeypatch.setattr(retention, "has_slow_state", lambda rule: True)
     settings = SMALL | {"measures.run": "rest", "measures.rest": "3 s", "recall.delay": "3 s"}
     asked, runner = request("battery", changes=[settings]), Runner(cpp)
-    check_size(asked, runner, None)
+    asked.admit(runner, None)
     jobs = {job.name: job for job in workspace.Workspace.prepare(tmp_path, asked, runner, cpp).jobs}
     runner.run(list(jobs.values()))
     usual, rested = (np.concatenate(list(jobs[name].spikes("excitatory"))) for name in ("trained", "rest_3.0"))

@@ -1,8 +1,6 @@
 """What a protocol provides, and the pieces that all of them use."""
 
 import logging
-import runpy
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -172,9 +170,3 @@ def mean_or_none(values: Any) -> float | None:
     known = np.asarray(values, dtype=float)
     known = known[~np.isnan(known)]
     return float(known.mean()) if known.size else None
-
-
-def main(name: str) -> None:
-    """``python -m hippo_stdp.protocols.NAME ...`` is ``hippo-stdp run NAME ...``."""
-    sys.argv[1:1] = ["run", name]
-    runpy.run_module("hippo_stdp", run_name="__main__")

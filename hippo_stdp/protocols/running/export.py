@@ -10,7 +10,6 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.io.folders import free_folder, new_folder
 from hippo_stdp.io.result import Result
 from hippo_stdp.models.fields import checked, integer
-from hippo_stdp.protocols.running.launch import check_size
 from hippo_stdp.protocols.running.request import Request
 from hippo_stdp.protocols.running.workspace import Workspace
 
@@ -27,7 +26,7 @@ Then, on a machine with hippo_stdp, hs.load(this folder) scores the output, and 
 def export(asked: Request, runner: Runner, threads: int, name: str | Path) -> None:
     """Calibrate with `runner` here, and write a project that runs on `threads` elsewhere."""
     threads = checked("threads", threads, integer(1, 1024))
-    check_size(asked, runner, free_folder(name), runs_here=False)
+    asked.admit(None, free_folder(name))
     with new_folder(name) as folder:
         workspace = Workspace.prepare(folder, asked, runner, "cpp")
         plans = list(dict.fromkeys(blueprint(job.circuit) for job in workspace.jobs))

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hippo_stdp.engine import limits
+from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.result import METADATA, Result
 from hippo_stdp.io.settings import flatten, read_toml, resolve
@@ -16,6 +18,7 @@ from hippo_stdp.protocols import PROTOCOLS, experiment_class
 from hippo_stdp.protocols.base.experiment import Experiment
 
 DEFAULT_SEED = 1
+PATTERN_FILE = "patterns.file"
 # A trained network's synapses and weights mean something only while these stay as they were.
 _STRUCTURE = (
     *("network.n_excitatory", "network.inhibitory_fraction", "network.connectivity", "network.min_delay"),
@@ -59,6 +62,23 @@ class Request:
     patterns: Any = None
     origin: Origin | None = None
 
+    def admit(self, runner: Runner | None, folder: Path | None) -> None:
+        """Give the experiment its patterns, unless it is too large to run.
+
+        Memory is checked if a `runner` here will run it, and disk space if it has yet to be written to `folder`.
+        """
+        experiment = self.experiment
+        if runner:
+            limits.check_memory(experiment.circuit, runner, experiment.pattern_bytes)
+        if folder:
+            # Drawing the patterns of a far too long run could itself take minutes.
+            limits.check_length(experiment.steps, experiment.dt_s)
+        experiment.choose_patterns(self.patterns)
+        limits.check_length(experiment.steps, experiment.dt_s)
+        if folder:
+            cells, duration_s = experiment.circuit.populations[0].size, experiment.steps * experiment.dt_s
+            limits.check_disk(experiment.circuit, experiment.mean_rate_hz * cells * duration_s, folder)
+
 
 def request(
     target: str | Path,
@@ -70,17 +90,10 @@ def request(
     start_from: Result | str | Path | None = None,
 ) -> Request:
     """`target` is a protocol's name, an experiment file, or a result folder to run again."""
-    origin = None
-    path = Path(target)
-    if target in PROTOCOLS or not (path.exists() or path.suffix or len(path.parts) > 1):
-        file: dict[str, Any] = {"protocol": str(target)}
-    elif path.is_dir() or path.name == METADATA:
-        earlier = Result(path if path.is_dir() else path.parent)
-        origin, file = Origin.repeating(earlier), {"protocol": earlier.protocol}
-    else:
-        file = read_toml(path)
-        if "protocol" not in file:
-            raise InputError(f'{target} has no line like protocol = "autoassoc". Give a model file with --model.')
+    path, origin = Path(target), None
+    if target not in PROTOCOLS and (path.is_dir() or path.name == METADATA):
+        origin = Origin.repeating(Result(path if path.is_dir() else path.parent))
+    file = {"protocol": origin.result.protocol} if origin else read_experiment(target)
     kind = experiment_class(file.pop("protocol"))
     if start_from is not None:
         if not kind.reuses_network:
@@ -91,14 +104,9 @@ def request(
     file_seed = file.pop("seed", origin.result.seed if origin else DEFAULT_SEED)
     seed = checked("seed", file_seed if seed is None else seed, integer(0, 2**32 - 1))
 
-    sources = [file, read_toml(model) if model else {}, *changes]
-    from_file = isinstance(patterns, str | Path)
-    if patterns is not None:
-        if not hasattr(kind.defaults, "patterns"):
-            raise InputError(f"The {kind.name} protocol takes no patterns; autoassoc does.")
-        sources.append({"patterns.file": str(patterns) if from_file else "(an array)"})
+    patterns_setting, patterns = own_patterns(kind, patterns)
+    sources = [file, read_toml(model) if model else {}, *changes, patterns_setting]
     settings = resolve(kind.defaults, origin.result.settings if origin else {}, *sources)
-    patterns = None if from_file else patterns
 
     repeats_anew = (
         origin
@@ -108,9 +116,9 @@ def request(
     if origin and hasattr(settings, "patterns"):
         before = origin.result.settings["patterns"]
         names = {name for source in sources for name, _ in flatten(source)}
-        if "patterns.file" not in names and before != settings.patterns.to_dict():
+        if PATTERN_FILE not in names and before != settings.patterns.to_dict():
             settings = settings.updated({"patterns": {"file": ""}})
-        elif "patterns.file" not in names and (before["file"] or not repeats_anew):
+        elif PATTERN_FILE not in names and (before["file"] or not repeats_anew):
             patterns = origin.result.patterns
     if origin and repeats_anew:
         if origin.weights:
@@ -120,6 +128,31 @@ def request(
     if origin and (changed := _changed_structure(origin, settings)):
         raise InputError(f"{changed} cannot change when a trained network is loaded. Leave it, or train a new network.")
     return Request(kind(settings, seed, origin.generation if origin else 0), patterns, origin)
+
+
+def read_experiment(target: str | Path) -> dict[str, Any]:
+    """What an experiment or sweep file holds. A protocol's name stands for a file that only names it."""
+    path = Path(target)
+    if target in PROTOCOLS or not (path.exists() or path.suffix or len(path.parts) > 1):
+        return {"protocol": str(target)}
+    file = read_toml(path)
+    if "protocol" not in file:
+        raise InputError(
+            f'{target} has no line like protocol = "autoassoc". Put one above its first table, or if it is a model '
+            "file, give it with --model."
+        )
+    return file
+
+
+def own_patterns(kind: type[Experiment[Any]], given: Any) -> tuple[dict[str, str], Any]:
+    """For a user's patterns, the setting that says where they are from, and the array unless they are in a file."""
+    if given is None:
+        return {}, None
+    if not hasattr(kind.defaults, "patterns"):
+        raise InputError(f"The {kind.name} protocol takes no patterns; autoassoc does.")
+    return (
+        ({PATTERN_FILE: str(given)}, None) if isinstance(given, str | Path) else ({PATTERN_FILE: "(an array)"}, given)
+    )
 
 
 def with_later_settings(protocol: str, stored: Mapping[str, Any]) -> dict[str, Any]:

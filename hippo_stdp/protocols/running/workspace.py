@@ -1,7 +1,6 @@
 """The folder in which a run does its work: from wiring and calibration to a finished result."""
 
 import hashlib
-import json
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,8 +20,9 @@ from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.base.experiment import Bench, Experiment
 from hippo_stdp.protocols.running.request import Request
+from hippo_stdp.protocols.running.resuming import PLAN, write_plan
 
-PLAN, PATTERNS = "plan.json", "patterns.npy"
+PATTERNS = "patterns.npy"
 
 
 def identity(request: Request, mode: str) -> dict[str, Any]:
@@ -72,9 +72,7 @@ class Workspace:
             write_wiring(job.circuit, job.seed, job.wiring)
         if experiment.patterns is not None:
             np.save(folder / PATTERNS, experiment.patterns)
-        # The plan comes last and whole: it marks the folder as ready.
-        (folder / "plan.new").write_text(json.dumps(workspace.plan, indent=2), encoding="utf-8")
-        (folder / "plan.new").replace(folder / PLAN)
+        write_plan(folder, workspace.plan)
         return workspace
 
     @classmethod

@@ -17,14 +17,18 @@ from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.settings import flatten, read_toml, resolve
 from hippo_stdp.io.sweep_result import FORMAT_VERSION
-from hippo_stdp.protocols import PROTOCOLS, experiment_class
+from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.base.experiment import Experiment
-from hippo_stdp.protocols.running.launch import check_size
-from hippo_stdp.protocols.running.request import Request, with_later_settings
+from hippo_stdp.protocols.running.request import (
+    PATTERN_FILE,
+    Request,
+    own_patterns,
+    read_experiment,
+    with_later_settings,
+)
 from hippo_stdp.protocols.sweep.grid import MAX_POINTS, Level, read_axes, read_seeds
 
 DEFAULT_SEEDS = 5
-_PATTERN_FILE = "patterns.file"
 _DRAWN_PATTERNS = ("patterns.kind", "patterns.count", "patterns.size")
 
 
@@ -76,15 +80,10 @@ def plan_sweep(
         )
 
     before = [file, read_toml(model) if model else {}, {} if rule is None else {"rule": rule}]
-    after = [{} if changes is None else changes]
-    if patterns is not None:
-        if not hasattr(kind.defaults, "patterns"):
-            raise InputError(f"The {kind.name} protocol takes no patterns; autoassoc does.")
-        is_file = isinstance(patterns, str | Path)
-        after.append({_PATTERN_FILE: str(patterns) if is_file else "(an array)"})
-        pinned, patterns = [*pinned, _PATTERN_FILE], None if is_file else patterns
+    patterns_setting, patterns = own_patterns(kind, patterns)
+    after = [{} if changes is None else changes, patterns_setting]
     varied = {name for levels in axes.values() for level in levels for name in level.changes}
-    if clash := sorted(varied.intersection(pinned)):
+    if clash := sorted(varied & {*pinned, *patterns_setting}):
         raise InputError(f"{clash[0]} is varied by the grid, so it cannot also be fixed. Leave out one or the other.")
 
     beside = Path(target).parent if grid is None else Path()
@@ -112,12 +111,7 @@ def describe(labels: Mapping[str, Any]) -> str:
 def _read(target: str | Path) -> dict[str, Any]:
     if not isinstance(target, str | Path):
         raise InputError('A sweep starts with a protocol or a file, as in hs.sweep("autoassoc", grid={...}, seeds=5).')
-    path = Path(target)
-    if target in PROTOCOLS or not (path.exists() or path.suffix or len(path.parts) > 1):
-        return {"protocol": str(target)}
-    file = read_toml(path)
-    if "protocol" not in file:
-        raise InputError(f'{target} has no line like protocol = "autoassoc". Put one above its first table.')
+    file = read_experiment(target)
     if "seed" in file:
         raise InputError(f"{target} has a seed, but a sweep takes seeds: a list such as [1, 2, 3], or a count.")
     return file
@@ -126,8 +120,8 @@ def _read(target: str | Path) -> dict[str, Any]:
 def _located(level: Level, beside: Path) -> Mapping[str, Any]:
     """As elsewhere in a file, a pattern file is looked for beside it."""
     values = level.values
-    if isinstance(name := values.get(_PATTERN_FILE), str | Path) and name:
-        values[_PATTERN_FILE] = str(beside / name)
+    if isinstance(name := values.get(PATTERN_FILE), str | Path) and name:
+        values[PATTERN_FILE] = str(beside / name)
     return values
 
 
@@ -135,13 +129,13 @@ def _condition(
     plan: SweepPlan, experiment: Experiment[Any], levels: Mapping[str, Level], patterns: Any, runner: Runner | None
 ) -> dict[str, Any]:
     """Check one condition, and add its patterns and its need for memory to the plan."""
-    check_size(Request(experiment, patterns), runner or Runner("cpp"), None, runs_here=runner is not None)
+    Request(experiment, patterns).admit(runner, None)
     if runner:
         needed = limits.memory_needed(experiment.circuit, runner) + experiment.pattern_bytes
         plan.point_bytes = max(plan.point_bytes, needed)
     settings = experiment.settings.to_dict()
     flat, key = dict(flatten(settings)), None
-    if flat.get(_PATTERN_FILE):
+    if flat.get(PATTERN_FILE):
         own = np.asarray(experiment.patterns)
         key = f"patterns-{hashlib.sha256(np.packbits(own).tobytes()).hexdigest()[:16]}.npy"
         plan.patterns.setdefault(key, own)
@@ -153,7 +147,7 @@ def _value(name: str, level: Level, settings: Mapping[str, Any]) -> Any:
     """A grid value in its usual spelling, so that "0.02 s" and "20 ms" are one value."""
     section, _, leaf = name.rpartition(".")
     for key in (name, f"{section}.parameters.{leaf}"):
-        if key in settings and name != _PATTERN_FILE:
+        if key in settings and name != PATTERN_FILE:
             return "not set" if settings[key] is None else settings[key]
     return str(level.changes[name])
 
@@ -182,7 +176,7 @@ def first_difference(stored: Mapping[str, Any], plan: SweepPlan) -> str | None:
             return "other patterns"
         before, now = dict(flatten(with_later_settings(plan.protocol, old["settings"]))), dict(flatten(new["settings"]))
         # The patterns themselves were compared, so their file may have moved.
-        for name in sorted((before.keys() | now.keys()) - {_PATTERN_FILE}):
+        for name in sorted((before.keys() | now.keys()) - {PATTERN_FILE}):
             if before.get(name) != now.get(name):
                 return f"{name} = {before.get(name)}, not {now.get(name)}"
     return None

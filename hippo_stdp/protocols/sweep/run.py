@@ -1,56 +1,34 @@
 """Run a protocol at every point of a grid, with the same seeds in each condition. See docs/sweeps.md."""
 
-import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hippo_stdp.engine.runner import MODES, Runner, progress_bar
+from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.errors import InputError
 from hippo_stdp.io import journal
-from hippo_stdp.io.folders import PARTIAL, free_folder, writing
+from hippo_stdp.io.folders import free_folder
 from hippo_stdp.io.result import damaged, versions
 from hippo_stdp.io.sweep_result import SWEEP, SweepResult, read_description
-from hippo_stdp.models.fields import checked, choice, integer, optional
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.running.launch import claimed
-from hippo_stdp.protocols.running.workspace import PLAN
-from hippo_stdp.protocols.sweep.cluster import check_scheduler, count_workers, joined, local
+from hippo_stdp.protocols.running.resuming import (
+    PLAN,
+    already_finished,
+    is_started,
+    started_with,
+    working_towards,
+    write_plan,
+)
+from hippo_stdp.protocols.sweep.cluster import count_workers, joined, local
 from hippo_stdp.protocols.sweep.dispatch import outcomes
 from hippo_stdp.protocols.sweep.plan import SweepPlan, first_difference, plan_sweep
+from hippo_stdp.protocols.sweep.venue import Venue
 
 log = logging.getLogger(__name__)
 JOURNAL = "journal.jsonl"
 Record = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Venue:
-    """Where and how a sweep's points run. None of it changes their results."""
-
-    mode: str
-    workers: int | None
-    scheduler: Any
-    progress: bool
-
-    @classmethod
-    def choose(cls, mode: str, workers: int | None, scheduler: Any, progress: bool) -> "Venue":
-        if scheduler is None:
-            workers = checked("workers", workers, optional(integer(1, 1024)))
-            return cls(Runner.choose(mode).mode, workers, None, progress)
-        if workers is not None:
-            raise InputError("workers sizes a local cluster, and a scheduler has its own. Give one or the other.")
-        scheduler = checked("scheduler", scheduler, check_scheduler)
-        # Each worker settles "auto" for itself: this machine needs no compiler.
-        return cls(checked("mode", mode, choice(MODES)), None, scheduler, progress)
-
-    @property
-    def runner(self) -> Runner | None:
-        """What runs the points, if they run on this machine."""
-        return Runner(self.mode) if self.scheduler is None else None
 
 
 def sweep(
@@ -84,50 +62,40 @@ def sweep(
 
 
 def run_sweep(plan: SweepPlan, venue: Venue, out: str | Path | None = None, resume: bool = False) -> SweepResult:
-    if out is None:
-        if resume:
-            raise InputError("resume needs out, the folder that the interrupted sweep was given.")
-        return _complete(plan, venue, [], lambda record: None)
-    if resume and (finished := Path(out).expanduser() / SWEEP).exists():
-        _require_same(finished, plan)
+    if finished := already_finished(out, resume, SWEEP):
+        _require_same_sweep(finished / SWEEP, plan)
         log.info("%s is already complete.", out)
-        return SweepResult.open(finished.parent)
+        return SweepResult.open(finished)
+    if out is None:
+        return _complete(plan, venue, [], lambda record: None)
     path = free_folder(out)
-    work = path.with_name(path.name + PARTIAL)
+    with working_towards(path, resume) as work:
 
-    def keep(record: Record) -> None:
-        # The plan marks the folder as worth resuming, so it comes with the first point, and whole.
-        if not (work / PLAN).exists():
-            journal.write_durably(
-                work / "plan.new", json.dumps(plan.to_dict() | {"protocol": "sweep", "of": plan.protocol})
-            )
-            (work / "plan.new").replace(work / PLAN)
-        journal.append(work / JOURNAL, record)
+        def keep(record: Record) -> None:
+            # There is nothing to resume before the first point.
+            if not is_started(work):
+                write_plan(work, plan.to_dict() | {"protocol": "sweep", "of": plan.protocol})
+            journal.append(work / JOURNAL, record)
 
-    with writing(path), claimed(work, resume):
-        done = []
-        if (work / PLAN).exists():
-            if not (work / JOURNAL).exists():
-                raise InputError(f"{work} is an unfinished run, not a sweep. Name another folder.")
-            _require_same(work / PLAN, plan)
-            done = journal.read(work / JOURNAL)
-        else:
+        if not is_started(work):
             journal.write_durably(work / JOURNAL, "")
-        result = _complete(plan, venue, done, keep)
+        elif (work / JOURNAL).exists():
+            _require_same_sweep(work / PLAN, plan)
+        else:
+            raise InputError(f"{work} is an unfinished run, not a sweep. Name another folder.")
+        result = _complete(plan, venue, journal.read(work / JOURNAL), keep)
         result.save(path)
     return result
 
 
-def _require_same(file: Path, plan: SweepPlan) -> None:
+def _require_same_sweep(file: Path, plan: SweepPlan) -> None:
     stored = read_description(file)
     try:
         difference = first_difference(stored | {"protocol": stored.get("of", stored["protocol"])}, plan)
     except (KeyError, TypeError, ValueError, AttributeError):
         raise damaged(file) from None
     if difference:
-        raise InputError(
-            f"{file.parent} was started with {difference}. Resume with the same options, or name a new folder."
-        )
+        raise started_with(file.parent, difference)
 
 
 def _complete(plan: SweepPlan, venue: Venue, done: Sequence[Record], keep: Callable[[Record], None]) -> SweepResult:

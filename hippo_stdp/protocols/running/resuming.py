@@ -1,0 +1,100 @@
+"""Work that can be interrupted: a run, a sweep or a comparison.
+
+It goes on in ``OUT.partial``, and ``OUT`` appears only when it is complete. The `PLAN` there says what was asked for,
+and marks the folder as worth resuming.
+"""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from hippo_stdp.errors import InputError, RunError, UnstableError
+from hippo_stdp.io.folders import PARTIAL, writing
+from hippo_stdp.io.journal import write_durably
+from hippo_stdp.io.settings import flatten
+
+log = logging.getLogger(__name__)
+PLAN = "plan.json"
+
+
+def already_finished(out: str | Path | None, resume: bool, last_file: str) -> Path | None:
+    """The folder `out`, if it is to be resumed and turns out to be complete, which its `last_file` shows."""
+    if not resume:
+        return None
+    if out is None:
+        raise InputError("resume needs out, the folder that was given before the interruption.")
+    folder = Path(out).expanduser()
+    return folder if (folder / last_file).exists() else None
+
+
+def work_folder(path: Path) -> Path:
+    return path.with_name(path.name + PARTIAL)
+
+
+def is_started(work: Path) -> bool:
+    return (work / PLAN).exists()
+
+
+def write_plan(work: Path, plan: Mapping[str, Any]) -> None:
+    """Whole or not at all."""
+    write_durably(work / "plan.new", json.dumps(plan, indent=2))
+    (work / "plan.new").replace(work / PLAN)
+
+
+def require_same(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    """Refuse to resume what was started in another way, naming the first value that differs."""
+    before, now = dict(flatten(stored)), dict(flatten(wanted))
+    for name in now | before:
+        if before.get(name) != now.get(name):
+            raise started_with(folder, f"{name.removeprefix('settings.')} = {before.get(name)}, not {now.get(name)}")
+
+
+def started_with(folder: Path, difference: str) -> InputError:
+    return InputError(f"{folder} was started with {difference}. Resume with the same options, or name a new folder.")
+
+
+@contextmanager
+def working_towards(path: Path, resume: bool) -> Iterator[Path]:
+    """The work folder of the result `path`."""
+    with writing(path), _claimed(work := work_folder(path), resume):
+        yield work
+
+
+@contextmanager
+def _claimed(work: Path, resume: bool) -> Iterator[None]:
+    """Sole use of a work folder, which is kept afterwards only if there is something in it to resume."""
+    if work.exists() and any(work.iterdir()) and not (work / "lock").exists():
+        raise InputError(f"{work} is in the way, and is not an unfinished run. Move it, or name another folder.")
+    work.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(work / "lock.held")
+    (work / "lock").touch()
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {work.with_suffix('')}. Wait for it, or name another folder."
+        ) from None
+    resumed = is_started(work)
+    keep = True
+    try:
+        if resumed and not resume:
+            raise InputError(f"{work} holds an unfinished run. Add --resume to finish it, or delete it to start again.")
+        yield
+        keep = False
+    except UnstableError:
+        keep = False
+        raise
+    except (KeyboardInterrupt, RunError, OSError):
+        if is_started(work):
+            log.warning("The work so far is in %s. Repeat the command with --resume to finish it.", work)
+        raise
+    finally:
+        if not (keep and is_started(work)):
+            shutil.rmtree(work, ignore_errors=True)
+        lock.release()

@@ -1,0 +1,35 @@
+"""The machines that a sweep runs on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hippo_stdp.engine.runner import MODES, Runner
+from hippo_stdp.errors import InputError
+from hippo_stdp.models.fields import checked, choice, integer, optional
+from hippo_stdp.protocols.sweep.cluster import check_scheduler
+
+
+@dataclass(frozen=True)
+class Venue:
+    """Where and how a sweep's points run. None of it changes their results."""
+
+    mode: str
+    workers: int | None
+    scheduler: Any
+    progress: bool
+
+    @classmethod
+    def choose(cls, mode: str, workers: int | None, scheduler: Any, progress: bool) -> "Venue":
+        if scheduler is None:
+            workers = checked("workers", workers, optional(integer(1, 1024)))
+            return cls(Runner.choose(mode).mode, workers, None, progress)
+        if workers is not None:
+            raise InputError("workers sizes a local cluster, and a scheduler has its own. Give one or the other.")
+        scheduler = checked("scheduler", scheduler, check_scheduler)
+        # Each worker settles "auto" for itself: this machine needs no compiler.
+        return cls(checked("mode", mode, choice(MODES)), None, scheduler, progress)
+
+    @property
+    def runner(self) -> Runner | None:
+        """What runs the points, if they run on this machine."""
+        return Runner(self.mode) if self.scheduler is None else None
