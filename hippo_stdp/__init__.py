@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Names load on first use, because importing Brian2 takes a second that ``--help`` should not.
 _HOMES = {

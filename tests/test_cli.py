@@ -7,6 +7,7 @@ import pytest
 
 import hippo_stdp as hs
 from hippo_stdp.cli import main
+from hippo_stdp.io.rules import named_rules
 from hippo_stdp.protocols.base import experiment
 from tests.support import AUTOASSOC, ROOT, SMALL, assert_same_run, set_flags
 
@@ -50,6 +51,13 @@ def test_listed_settings_are_a_model_file(capsys, tmp_path):
 
     settings = request("poisson", model=tmp_path / "all.toml").experiment.settings
     assert settings == hs.protocols.poisson.Settings()
+
+
+@pytest.mark.parametrize("name", ["pfister2006_cortex", "luboeinski2021+facilitating"])
+def test_a_listed_rule_is_a_model_file(name, capsys, tmp_path):
+    assert main(["list", name]) == 0
+    (tmp_path / "mine.toml").write_text(capsys.readouterr().out)
+    assert list(named_rules([tmp_path / "mine.toml"]).values()) == [hs.rule(name)]
 
 
 @pytest.mark.parametrize("argument", ["--help", "list"])

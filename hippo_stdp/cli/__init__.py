@@ -13,20 +13,20 @@ from hippo_stdp.cli.common import log
 from hippo_stdp.errors import HippoError, InputError
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
         prog="hippo-stdp",
         description="Does this plasticity rule let a hippocampal circuit store and recall memories?",
     )
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    root.add_argument("--version", action="version", version=__version__)
+    commands = root.add_subparsers(required=True, metavar="COMMAND")
     for module in (networks, compare, predict, bench, scoreboard, fit, discriminate, listing, plot):
         module.add_commands(commands)
-    return parser
+    return root
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    arguments = parser().parse_args(argv)
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -47,7 +47,9 @@ def _describe(name: str) -> None:
     elif name in RULES or {"+", "."} & set(name):
         (rule,) = named_rules([name]).values()
         _print_settings({"rule": rule.to_dict()})
-        print(f"\n{rule}\n\n{textwrap.fill(rule.methods(), 100)}")
+        # As comments, so that the whole output is a model file.
+        for line in f"\n{rule}\n\n{textwrap.fill(rule.methods(), 100)}".splitlines():
+            print(f"# {line}" if line else "")
     else:
         _print_settings(experiment_class(name, also=RULES).defaults.to_dict())
 
