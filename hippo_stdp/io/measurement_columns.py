@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.recordings.cells import Cells, is_number
-from hippo_stdp.io.recordings.named import named_table
+from hippo_stdp.io.cells import SUMMARIES, Cells, is_number
+from hippo_stdp.io.named_table import named_table
 
 Values = NDArray[np.float64]
 MAX_ROWS, MAX_COLUMNS = 2000, 100
@@ -85,6 +85,11 @@ class Columns:
         self.unknown: list[int] = []
         for place, name in enumerate(self.header):
             self._sort(place, name)
+        self._refuse_totals()
+
+    def _refuse_totals(self) -> None:
+        if self.size > 1 and (first := self.text(0).iloc[-1]).casefold().rstrip(":") in SUMMARIES:
+            raise self.error(self.size - 1, f"{first!r} looks like a summary. Remove the row, or rename it.")
 
     def _refuse_mixed_marks(self) -> None:
         """Beside decimal commas a point marks thousands, and beside decimal points a comma parts two times."""
@@ -101,12 +106,6 @@ class Columns:
         if not filled.any():
             return
         if not (column := _column(name)):
-            if not any(self.header[place:]):
-                raise self.error(
-                    int(filled.argmax()),
-                    f"column {place + 1} has a value but no name. Name every column, and if commas part the columns, "
-                    "write decimals with a point.",
-                )
             self.unknown += [place] * bool(name)
         elif column.role in self.places:
             earlier = self.header[self.places[column.role]]
@@ -136,11 +135,7 @@ class Columns:
 
     def _parsed(self, role: str, text: pd.Series) -> Values:
         cells = Cells(self.source, pd.DataFrame({0: text}), "line", self._cells.semicolons)
-        try:
-            return cells.numbers(0, "Write a plain number.")
-        except InputError as error:
-            problem = str(error).replace("column 1 is not a time", f"{self.header[self.places[role]]} is not a number")
-            raise InputError(problem.replace("the times", "numbers")) from None
+        return cells.numbers(0, "Write a plain number.", self.header[self.places[role]])
 
     def numbers(self, role: str, valid: Callable[[Values], NDArray[np.bool_]] = np.isfinite, need: str = "") -> Values:
         """NaN where a cell is empty, or the column is missing. The other values must be `valid`, as `need` says."""

@@ -12,7 +12,7 @@ import pandas as pd
 
 from hippo_stdp.analysis.misfit import neighbour_scatter
 from hippo_stdp.errors import InputError, suggest
-from hippo_stdp.io.folders import read_text
+from hippo_stdp.io.delimited import table_text
 from hippo_stdp.io.measurement_columns import Columns, Values
 from hippo_stdp.io.measurement_protocols import read_protocols
 from hippo_stdp.io.rules import plain_label, unused_label
@@ -106,21 +106,17 @@ def _named(given: Any) -> list[DataSet]:
     if names := [name for name in SHIPPED if word in ("all", name, name.rpartition("_")[0] or name)]:
         return [_shipped(name) for name in names]
     path = Path(given).expanduser()
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{given} is a workbook. Save its sheet as 'CSV UTF-8', or pass a DataFrame.")
     if isinstance(given, str) and not (path.suffix or len(path.parts) > 1 or path.is_file()):
         raise InputError(f"There is no data set or file named {given!r}. {suggest(given, SHIPPED)}")
-    return [_parse(plain_label(path.stem), str(given), read_text(path, MAX_BYTES))]
+    return [_parse(plain_label(path.stem), str(given), table_text(path, MAX_BYTES))]
 
 
 @cache
 def _shipped(name: str) -> DataSet:
-    return _parse(name, name, read_text(FOLDER / f"{name}.csv", MAX_BYTES), explain=False)
+    return _parse(name, name, table_text(FOLDER / f"{name}.csv", MAX_BYTES), explain=False)
 
 
 def _parse(name: str, source: str, text: str, explain: bool = True) -> DataSet:
-    if "\0" in text:
-        raise InputError(f"{source} is not UTF-8 text: it holds zero bytes. Save it as UTF-8 CSV.")
     columns, notes = Columns(source, text), list[str]()
     role, change = _changes(columns, notes)
     points, inductions = read_protocols(columns, notes)

@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.folders import read_text
+from hippo_stdp.io.delimited import MARKS, SPACES, split_line, table_text
 
 MAX_TEXT_BYTES = 200 * 10**6
 
 
 def read_patterns(path: str | Path, n_cells: int) -> NDArray[np.bool_]:
     path = Path(path).expanduser()
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".npz", ".mat"):
+    if path.suffix.lower() in (".npz", ".mat"):
         raise InputError(f"{path} is not a kind of file that patterns are read from. Save it as CSV or .npy.")
     if path.suffix.lower() != ".npy":
         return check_patterns(_read_table(path), n_cells, str(path))
     try:
-        values = np.load(path, mmap_mode="r")
+        values = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError, EOFError) as error:
         reason = getattr(error, "strerror", None) or "it is not an array of numbers as numpy.save writes one"
         raise InputError(f"Cannot read {path}: {reason}.") from None
@@ -79,18 +79,18 @@ def _mostly_bits(line: str) -> bool:
 
 def _rows(path: Path) -> list[tuple[int, list[str]]]:
     """The fields of each line that has any, with its line number."""
-    lines = [(n, line) for n, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1) if line.strip()]
+    lines = [(n, line) for n, line in enumerate(table_text(path, MAX_TEXT_BYTES).splitlines(), 1) if line.strip()]
     lines = [(n, line) for n, line in lines if not line.lstrip().startswith("#") or _mostly_bits(line)]
-    # The last line is a pattern, not a title. Commas are tried last, since they also mark decimals.
+    # The last line is a pattern, not a title.
     sample = lines[-1][1] if lines else ""
-    delimiter = next((mark for mark in ";\t|," if mark in sample), " ")
+    delimiter = next((mark for mark in MARKS if mark in sample), SPACES)
     rows = []
     for n, line in lines:
         try:
-            fields = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
+            fields = split_line(line, delimiter)
         except csv.Error:
             raise InputError(f"Line {n} of {path} cannot be read as CSV. Put a comma between the cells.") from None
-        while fields and not fields[-1].strip():
+        while fields and not fields[-1]:
             fields.pop()
         if fields:
             rows.append((n, fields))
@@ -101,7 +101,7 @@ def _is_heading(row: list[str]) -> bool:
     """A title or the cells' names. A pattern with a typo is not one, and must not be passed over."""
     if len(row) == 1:
         return not _mostly_bits(row[0])
-    fields = [field.strip() for field in row if field.strip()]
+    fields = [field for field in row if field]
     words = sum(
         _bit(field) is None and not re.fullmatch(r"[-+\d.,eE]+|nan|na", field, re.IGNORECASE) for field in fields
     )
@@ -115,9 +115,9 @@ def _read_table(path: Path) -> NDArray[np.int8]:
     if first is None:
         raise InputError(f"{path} has no row of 0 and 1. It needs a row for each pattern and a column for each cell.")
     header, rows = rows[first - 1][1] if first else [], rows[first:]
-    labels = [row[0].strip() for _, row in rows]
+    labels = [row[0] for _, row in rows]
     numbered = labels in ([str(k + start) for k in range(len(rows))] for start in (0, 1))
-    named_column = len(header) == len(rows[0][1]) and not header[0].strip()
+    named_column = len(header) == len(rows[0][1]) and not header[0]
     labelled = all(_bit(label) is None for label in labels) or (numbered and (named_column or set(labels) - {"0", "1"}))
     table = []
     for n, row in rows:

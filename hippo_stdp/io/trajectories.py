@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.io.cells import Cells
+from hippo_stdp.io.delimited import table_text
 from hippo_stdp.io.extras import optional
-from hippo_stdp.io.folders import read_text
-from hippo_stdp.io.recordings.cells import Cells
+from hippo_stdp.io.named_table import NamedTable, named_table
 from hippo_stdp.io.recordings.clock import PER_SECOND, SPELLINGS
-from hippo_stdp.io.recordings.named import NamedTable, named_table
 from hippo_stdp.models.trajectory import MAX_ARENA_M, MAX_DURATION_S, METRES, Trajectory, TrajectorySettings
 
 Values = NDArray[np.float64]
@@ -137,27 +137,13 @@ def read_trajectory(
 
     A path that `wraps` may jump from end to end, as that of an unrolled circular track does.
     """
-    path = Path(file).expanduser()
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{file} is a workbook. Save its sheet as 'CSV UTF-8'.")
-    text = read_text(path, MAX_BYTES)
-    if "\0" in text:
-        raise InputError(f"{file} is not UTF-8 text: it holds zero bytes. Save it as UTF-8 CSV.")
-    table = named_table(str(file), text.replace("\N{MINUS SIGN}", "-"), _known)
+    table = named_table(str(file), table_text(Path(file).expanduser(), MAX_BYTES), _known)
     if table is None:
         raise InputError(f"{file} has no header with columns named time, x and y. {LAYOUT}")
-    cells = table.cells
-    for place in range(len(table.header)):
-        if not any(table.header[place:]) and (filled := cells.column(place).notna()).any():
-            raise cells.error(
-                filled.argmax(),
-                f"column {place + 1} has a value but no name. Name every column, and if commas part the columns, "
-                "write decimals with a point.",
-            )
     seconds = {unit: 1 / count for unit, count in PER_SECOND.items()}
     times_s = _values(table, "time", SPELLINGS, seconds, "time_unit", time_unit)
     positions_m = np.stack([_values(table, role, _LENGTHS, METRES, "length_unit", length_unit) for role in "xy"], 1)
-    return _checked(cells, times_s, positions_m, wraps)
+    return _checked(table.cells, times_s, positions_m, wraps)
 
 
 def _values(
@@ -178,10 +164,7 @@ def _values(
         raise InputError(f"{source}: {name!r} is in {written or unit}. Convert it to one of: {choices}.")
     if given and unit != given:
         raise InputError(f"{source} states {name!r} in {unit}, not in {given}. Leave out trajectory.{setting}.")
-    try:
-        values = table.cells.numbers(place, "Write a plain number, or leave the cell empty.")
-    except InputError as error:
-        raise InputError(str(error).replace("not a time", "not a number").replace("the times", "numbers")) from None
+    values = table.cells.numbers(place, "Write a plain number, or leave the cell empty.", name)
     if np.isinf(values).any():
         raise table.cells.error(np.isinf(values).argmax(), f"{name} is infinite. Leave the cell empty.")
     return values * sizes[unit]

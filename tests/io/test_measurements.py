@@ -17,6 +17,11 @@ def read(tmp_path):
     return read
 
 
+def test_a_row_of_totals_is_no_measurement(read):
+    with pytest.raises(InputError, match="line 4: 'Total' looks like a summary"):
+        read("label,dt_ms,change\na,-10,-0.2\nb,15,0.3\nTotal,5,0.1\n")
+
+
 def test_every_shipped_set_has_its_credit_and_assumes_nothing_unsaid():
     assert {file.stem for file in FOLDER.iterdir()} == set(SHIPPED)
     assert [len(each.points) for each in data_sets()] == [10, 7, 4, 5, 13, 42, 25, 32, 18, 9]

@@ -2,6 +2,7 @@
 
 import sys
 from datetime import UTC, datetime
+from functools import partial
 
 import hdf5storage
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import scipy.io
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.recordings import read_spikes
+from hippo_stdp.io.recordings import matlab, read_spikes
 from tests.io.test_recordings_tables import LONG, ONE, WIDE, rows
 from tests.support import ROOT
 
@@ -115,6 +116,14 @@ def mat(request, tmp_path):
 
 
 TRAINS = cell([10.5, 1250], [], [20])
+
+
+@pytest.mark.parametrize("save", [partial(scipy.io.savemat, do_compression=True), hdf5storage.savemat])
+def test_a_matlab_file_is_measured_before_it_is_unpacked(tmp_path, monkeypatch, save):
+    save(str(tmp_path / "a.mat"), {"fs": np.ones(1), "trains": cell(np.zeros(10**5), [1.0])})
+    monkeypatch.setattr(matlab, "MAX_ARRAY_BYTES", 500_000)
+    with pytest.raises(InputError, match=r"has 800,\d+ bytes when unpacked"):
+        read_spikes(tmp_path / "a.mat", "s")
 
 
 @pytest.mark.parametrize(

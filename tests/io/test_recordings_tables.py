@@ -218,6 +218,22 @@ def test_refusals_name_the_file_and_the_cause(read, content, message):
     assert "spikes.csv" in str(caught.value)
 
 
+def test_a_no_break_space_makes_no_other_unit(read):
+    assert read("unit,time_s\npyr 1,1\npyr\N{NO-BREAK SPACE}1,2\n") == [("pyr 1", 1), ("pyr 1", 2)]
+
+
+def test_a_spreadsheets_error_is_no_unit(read):
+    with pytest.raises(InputError, match="line 3: the spike has no unit"):
+        read("unit,time_s\n1,1\n#DIV/0!,2\n")
+
+
+def test_a_point_that_may_mark_thousands(read):
+    with pytest.raises(InputError, match=r"'5\.269' could mark decimals or thousands"):
+        read("unit;time_ms\n1;950\n1;5.269\n2;29.860\n")
+    assert read("unit;time_s\n1;5.269\n") == [(1, 5.269)]
+    assert read("unit;time_ms\n1;5.269\n1;1000.125\n") == [(1, 0.005269), (1, 1.000125)]
+
+
 def test_size_limits(read, monkeypatch, tmp_path):
     with (tmp_path / "raw.dat").open("wb") as file:
         file.truncate(text.MAX_TEXT_BYTES + 1)
@@ -280,6 +296,15 @@ def test_excel_cells_that_are_not_numbers_are_named(tmp_path, cell):
         read_spikes(path)
 
 
+def test_excel_formatting_far_from_the_data_is_no_obstacle(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("unit", "time_s"), *LONG]:
+        book.active.append(row)
+    book.active["XFD20000"].number_format = "0.00"
+    book.save(tmp_path / "a.xlsx")
+    assert rows(read_spikes(tmp_path / "a.xlsx")) == LONG
+
+
 def test_old_excel(tmp_path):
     book = xlwt.Workbook()
     sheet = book.add_sheet("data")
@@ -292,9 +317,11 @@ def test_old_excel(tmp_path):
 
 def test_excel_limits(tmp_path, monkeypatch):
     book = openpyxl.Workbook()
-    book.active["XFD1048576"] = 1
+    for row in range(1, 1300):
+        book.active.cell(row, 1, row)
+    book.active["XFD1"] = 1
     book.save(tmp_path / "far.xlsx")
-    with pytest.raises(InputError, match="17,179,869,184 cells in use"):
+    with pytest.raises(InputError, match="cells or more in use; the limit is 20,000,000"):
         read_spikes(tmp_path / "far.xlsx")
     with zipfile.ZipFile(tmp_path / "packed.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", " " * 100_000)

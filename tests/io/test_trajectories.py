@@ -41,7 +41,7 @@ def test_a_table_is_read_however_it_was_saved(tmp_path, text, units):
         (f"time_s,x_cm,y_cm\n{ROWS}11.52,-1,-1\n11.54,50,25\n", r"line 6: the position jumps 0\.572 m in 0\.02 s"),
         (f"time_s,x_cm,y_cm\n{ROWS}11,50,25\n", "line 6: its time is not later"),
         (f"time_s,x_cm,y_cm\n{ROWS}60,50,25\n", "line 6: the position before it is over 5 s old"),
-        (f"time_s,x_cm,y_cm\n{ROWS}12,lost,25\n", "line 6: 'lost' in column 2 is not a number"),
+        (f"time_s,x_cm,y_cm\n{ROWS}12,lost,25\n", "line 6: 'lost' in x_cm is not a number"),
         ("time_s,x_cm,y_cm\n", "fewer than two"),
     ],
 )

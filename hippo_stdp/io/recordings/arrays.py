@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.recordings.cells import Cells
+from hippo_stdp.io.cells import Cells
 from hippo_stdp.io.recordings.columns import from_columns
 from hippo_stdp.io.recordings.limits import MAX_SPIKES, reading, refuse_above
 from hippo_stdp.io.recordings.spikes import Spikes

@@ -1,5 +1,6 @@
 """Which columns of a table are times and which are units: a row for each spike, or a column for each unit."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.recordings.cells import Cells, is_number
+from hippo_stdp.io.cells import SUMMARIES, Cells, is_number
 from hippo_stdp.io.recordings.clock import Clock
 from hippo_stdp.io.recordings.labels import LONE_UNIT, listing, tidy
 from hippo_stdp.io.recordings.names import Name, Role, parse_name
@@ -18,7 +19,7 @@ from hippo_stdp.io.recordings.spikes import Spikes, from_trains
 Coded = tuple[NDArray[np.intp], list[Any]]
 NAME_THEM = "For a row for each spike, name the columns 'unit' and 'time_s' (or time_ms, time_us, time_samples)."
 _NO_LABEL = ("", "nan", "na", "n/a", "none", "null", "#n/a", "#error")
-_SUMMARIES = ("total", "sum", "mean", "average", "count")
+_SPREADSHEET_ERROR = re.compile("#[a-z/0]+[!?]")
 _MAX_UNNAMED_UNITS = 10**6
 
 
@@ -61,9 +62,9 @@ def _units(cells: Cells, position: int) -> Coded:
     seen: dict[str, Any] = {}
     for code, label in enumerate(labels):
         word = str(label).casefold()
-        if word in _NO_LABEL:
+        if word in _NO_LABEL or _SPREADSHEET_ERROR.fullmatch(word):
             problem = "the spike has no unit. Name its unit, or remove it."
-        elif word.rstrip(":") in _SUMMARIES:
+        elif word.rstrip(":") in SUMMARIES:
             problem = f"{label!r} looks like a summary, not a unit. Remove the row, or rename the unit."
         elif seen.setdefault(word, label) != label:
             problem = f"{label!r} and {seen[word]!r} differ only in letter case. Spell them alike, or rename one."

@@ -20,7 +20,8 @@ _MAX_LISTED = 40
 
 def as_text(label: Any) -> str:
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
-    return unicodedata.normalize("NFC", text).strip()
+    # A no-break space looks like any other, and would make two units of one.
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def as_integer(text: str) -> int | None:

@@ -6,16 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.recordings.cells import Cells, is_number
+from hippo_stdp.io.cells import Cells, is_number
+from hippo_stdp.io.delimited import HEAD_ROWS
 from hippo_stdp.io.recordings.clock import Clock
 from hippo_stdp.io.recordings.columns import NAME_THEM, from_columns
 from hippo_stdp.io.recordings.names import parse_name
 from hippo_stdp.io.recordings.spikes import Spikes
 
-# Only this many rows are searched for the header.
-HEAD_ROWS = 1000
-# Not "#3", which may name a unit, nor a spreadsheet's "#N/A" or "#DIV/0!", which must be reported.
-COMMENT = r'[ \t]*"?(?:%|#(?!\d|N/A|[A-Z/0]+[!?]|error\b|[,;]))'
 Row = Sequence[str]
 _NO_UNIT = "-#()[]"
 
@@ -31,14 +28,7 @@ class Layout:
         header = self.header
         if header is not None:
             header = [*header, *[""] * (cells.frame.shape[1] - len(header))][: cells.frame.shape[1]]
-            for position in range(len(header)):
-                beyond = not any(header[position:])
-                if beyond and (filled := cells.column(position).notna()).any():
-                    raise cells.error(
-                        filled.argmax(),
-                        f"column {position + 1} has a value but no name. Name every column, and if commas part the "
-                        "columns, write decimals with a point.",
-                    )
+            cells.refuse_unnamed(header)
         spikes = from_columns(cells, header)
         titles = [name for name in map(parse_name, self.titles) if name.role == "time"]
         units = {spikes.clock.unit, *(name.time_unit(cells.source) for name in titles)} - {None}

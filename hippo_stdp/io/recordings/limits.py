@@ -9,9 +9,9 @@ from pathlib import Path
 from hippo_stdp.errors import HippoError, InputError
 
 MAX_SPIKES = 50 * 10**6
-MAX_CELLS = 100 * 10**6
 MAX_TEXT_BYTES = 500 * 10**6
 MAX_EXCEL_BYTES = 200 * 10**6
+MAX_EXCEL_CELLS = 20 * 10**6
 MAX_ARRAY_BYTES = 2000 * 10**6
 
 

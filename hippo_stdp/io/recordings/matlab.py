@@ -1,9 +1,11 @@
 """MATLAB files of any version, among them CellExplorer's and MatClust's."""
 
+import struct
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +20,8 @@ from hippo_stdp.io.recordings.variables import Arrays, Variables
 
 # CellExplorer's trains, which it defines in seconds, by the field that marks a struct as its own.
 _CELL_EXPLORER = {"cell_metrics.spikes.times": "cell_metrics.UID", "spikes.times": "spikes.UID"}
+_HDF5 = ("hdf5storage", "h5py")
+_COMPRESSED = 15
 
 
 def read_matlab(path: Path, variable: str | None) -> Spikes:
@@ -39,9 +43,27 @@ def read_matlab(path: Path, variable: str | None) -> Spikes:
 
 def _load(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
-        if matfile_version(file)[0] < 2:
+        if (version := matfile_version(file)[0]) < 2:
+            if version:
+                refuse_above(MAX_ARRAY_BYTES, sum(_unpacked_sizes(file)), "bytes when unpacked", path)
             return loadmat(file)
-    return optional("hdf5storage", "matlab", f"Reading {path}, a MATLAB v7.3 file,").loadmat(str(path), appendmat=False)
+    hdf5storage, h5py = (optional(name, "matlab", f"Reading {path}, a MATLAB v7.3 file,") for name in _HDF5)
+    with h5py.File(path) as content:
+        sizes: list[int] = []
+        content.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+    refuse_above(MAX_ARRAY_BYTES, sum(sizes), "bytes when unpacked", path)
+    return hdf5storage.loadmat(str(path), appendmat=False)
+
+
+def _unpacked_sizes(file: BinaryIO) -> Iterator[int]:
+    """Each variable's size, from its tag. scipy's ``whosmat`` does not look inside cells and structs."""
+    file.seek(126)
+    tag = struct.Struct("<II" if file.read(2) == b"IM" else ">II")
+    while len(head := file.read(tag.size)) == tag.size:
+        kind, size = tag.unpack(head)
+        end = file.tell() + size
+        yield tag.unpack(zlib.decompressobj().decompress(file.read(1000), tag.size))[1] if kind == _COMPRESSED else size
+        file.seek(end)
 
 
 def _leaves(name: str, index: tuple[int, ...], value: Any) -> Iterator[tuple[str, tuple[int, ...], NDArray[Any]]]:

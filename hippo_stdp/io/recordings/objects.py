@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.io.cells import Cells
 from hippo_stdp.io.recordings.arrays import from_array
-from hippo_stdp.io.recordings.cells import Cells
 from hippo_stdp.io.recordings.clock import Clock
 from hippo_stdp.io.recordings.columns import from_columns
 from hippo_stdp.io.recordings.files import read_spikes

@@ -17,7 +17,10 @@ from hippo_stdp.io.recordings.limits import MAX_SPIKES, refuse_above
 
 @dataclass(frozen=True)
 class Spikes:
-    """Spikes as a source has them. Spike k belongs to ``labels[codes[k]]``, and ``place(k)`` says where it stands."""
+    """Spikes as a source has them. Spike k belongs to ``labels[codes[k]]``, and ``place(k)`` says where it stands.
+
+    `doubtful` is a time as written, if its point may mark thousands.
+    """
 
     source: str
     labels: Sequence[Any]
@@ -26,6 +29,7 @@ class Spikes:
     place: Callable[[int], str]
     clock: Clock = field(default_factory=Clock)
     repeat_remedy: str = "Remove one."
+    doubtful: str = ""
 
     def table(self, given: Clock) -> pd.DataFrame:
         """``unit`` and ``time_s``, in order of time and then of unit."""
@@ -54,7 +58,14 @@ class Spikes:
                 f"{self.source}, {self.place(second)}: unit {units[codes[first]]} has a duplicate spike at "
                 f"{times[first]:.15g}, as in {self.place(first)}. {self.repeat_remedy}{others}"
             )
-        seconds = times[order] / self.clock.per_second(given, self.source)
+        per_second = self.clock.per_second(given, self.source)
+        # Nobody times spikes in whole seconds, so there the point marks decimals.
+        if self.doubtful and per_second != 1:
+            raise InputError(
+                f"{self.source}: the point in {self.doubtful!r} could mark decimals or thousands. "
+                "Write the times with no thousands separator or, if those are decimals, part the columns with commas."
+            )
+        seconds = times[order] / per_second
         return pd.DataFrame({"unit": units.take(codes[order]), "time_s": seconds})
 
 

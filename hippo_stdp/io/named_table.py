@@ -1,14 +1,12 @@
-"""A small text table whose header is known by its names, parsed as the tables of spikes are."""
+"""A small text table whose header is known by its names, in any order."""
 
 import re
 from collections.abc import Callable, Sequence
 from itertools import product, zip_longest
-from pathlib import Path
 from typing import NamedTuple
 
-from hippo_stdp.io.recordings.cells import Cells
-from hippo_stdp.io.recordings.layout import HEAD_ROWS, Layout
-from hippo_stdp.io.recordings.text import MARKS, MAX_LINE, SPACES, read_body, refuse_short_rows, split_line
+from hippo_stdp.io.cells import Cells
+from hippo_stdp.io.delimited import HEAD_ROWS, MARKS, MAX_LINE, SPACES, read_body, refuse_short_rows, split_line
 
 _UNIT = re.compile(r"(?i)[(\[]?(ms|s|hz|mv|cm|mm|m|%|-|)[)\]]?")
 
@@ -42,11 +40,10 @@ def named_table(source: str, text: str, known: Callable[[Sequence[str]], int]) -
             name if name.lower().rstrip(")]").endswith(unit.lower()) else f"{name} {unit}" for name, unit in pairs
         ]
         start += 1
-    layout = Layout(header, start, [])
     # The added row lets a header with nothing below it be read as an empty table.
-    frame = read_body(Path(source), f"{text}\n{separator}\n", separator, layout, len(header))
-    cells = Cells(source, frame, "line", semicolons=separator == ";")
-    if separator == SPACES and len(frame):
-        refuse_short_rows(cells, layout)
+    cells = read_body(source, f"{text}\n{separator}\n", separator, start, len(header))
+    if separator == SPACES and len(cells.frame):
+        refuse_short_rows(cells, len(header))
+    cells.refuse_unnamed(header)
     titles = [line.lstrip('"# ').rstrip(f'" {separator}') for line in lines[:k]]
     return NamedTable([*header, ""], cells, list(filter(None, titles)))

@@ -1,6 +1,7 @@
 """A table whose cells are not yet understood, and the numbers in it."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from hippo_stdp.errors import InputError
 
 _MISSING = dict.fromkeys(("", "NA", "Na", "na", "N/A", "N/a", "n/a"), "nan")
 _NUMBER = re.compile(r"(?ai)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)")
+# What a spreadsheet's row of totals is called.
+SUMMARIES = ("total", "sum", "mean", "average", "count")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -40,8 +43,24 @@ class Cells:
     def column(self, position: int) -> pd.Series:
         return self.frame.iloc[:, position]
 
-    def numbers(self, position: int, remedy: str = "Write a plain number, or remove that spike.") -> NDArray[Any]:
-        """A column as floats: NaN where a cell is empty or says NaN, and an error for any other text."""
+    def refuse_unnamed(self, header: Sequence[str]) -> None:
+        """Values beyond the header's last name are most often the decimals of a number that a comma has cut in two."""
+        named = max((position + 1 for position, name in enumerate(header) if name), default=0)
+        for position in range(named, self.frame.shape[1]):
+            if (filled := self.column(position).notna()).any():
+                raise self.error(
+                    filled.argmax(),
+                    f"column {position + 1} has a value but no name. Name every column, and if commas part the "
+                    "columns, write decimals with a point.",
+                )
+
+    def numbers(
+        self, position: int, remedy: str = "Write a plain number, or remove that spike.", name: str = ""
+    ) -> NDArray[Any]:
+        """A column as floats: NaN where a cell is empty or says NaN, and an error for any other text.
+
+        A column with no `name` holds times.
+        """
         column = self.column(position)
         if column.dtype.kind in "iuf":
             return column.to_numpy(dtype=float, na_value=np.nan)
@@ -57,7 +76,8 @@ class Cells:
             with suppress(ValueError):
                 return np.array([_MISSING.get(cell, cell) for cell in text.replace(",", ".").split("\0")], dtype=float)
         k = next(k for k, cell in enumerate(cells) if cell and not is_number(cell))
-        raise self.error(k, f"{cells[k][:60]!r} in column {position + 1} is not a time. {remedy}")
+        problem = f"in {name} is not a number" if name else f"in column {position + 1} is not a time"
+        raise self.error(k, f"{cells[k][:60]!r} {problem}. {remedy}")
 
     def _refuse_doubtful_commas(self, cells: list[str], text: str) -> None:
         if "." in text:
@@ -71,5 +91,5 @@ class Cells:
             raise self.error(
                 k,
                 f"the comma in {cells[k][:60]!r} could mark decimals or thousands. "
-                "Write the times with a decimal point and no thousands separator.",
+                "Write numbers with a decimal point and no thousands separator.",
             )
