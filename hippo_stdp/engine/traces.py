@@ -15,11 +15,13 @@ from brian2.utils.stringtools import get_identifiers
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.rule import Rule
 from hippo_stdp.models.rule_code import RuleCode
-from hippo_stdp.models.strings import Statement, block, statements
+from hippo_stdp.models.strings import Statement, block, explained, statements
 
 ELAPSED = "hs_elapsed"
 PREFIX = "hs_rule_"
 WEIGHT = PREFIX + "w"
+# sympy takes minutes over more traces that drive each other, so those are stepped instead.
+MAX_COUPLED = 4
 
 
 @dataclass(frozen=True)
@@ -150,12 +152,30 @@ def _solve(code: RuleCode) -> dict[str, sympy.Expr] | None:
     forbidden = (set(code.state_names) - derivatives.keys()) | {"t", "lastupdate", WEIGHT}
     if forbidden & (derivatives.keys() | get_identifiers(" ".join(derivatives.values()))):
         return None
-    try:
-        solved = linear(Equations("\n".join(f"d{n}/dt = {rhs} : 1" for n, rhs in derivatives.items())), {})
-    except UnsupportedEquationsException:
+    groups = _coupled(derivatives)
+    if max(map(len, groups)) > MAX_COUPLED:
         return None
-    lines = (line.split("=", 1) for line in solved.splitlines() if line.startswith("_"))
+    solved = []
+    # Solved together, even independent traces take a time that doubles with each one.
+    for group in groups:
+        with explained("Brian2 cannot integrate this rule's equations"):
+            try:
+                solved += linear(
+                    Equations("\n".join(f"d{n}/dt = {derivatives[n]} : 1" for n in group)), {}
+                ).splitlines()
+            except UnsupportedEquationsException:
+                return None
+    lines = (line.split("=", 1) for line in solved if line.startswith("_"))
     return {target.strip()[1:]: str_to_sympy(expression.strip()) for target, expression in lines}
+
+
+def _coupled(derivatives: dict[str, str]) -> list[list[str]]:
+    """The variables, in groups that do not read each other."""
+    groups: list[set[str]] = []
+    for name, code in derivatives.items():
+        linked = {name} | (get_identifiers(code) & derivatives.keys())
+        groups = [*(group for group in groups if not group & linked), linked.union(*(g for g in groups if g & linked))]
+    return [sorted(group) for group in groups]
 
 
 def _determined_by(

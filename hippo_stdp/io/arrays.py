@@ -1,6 +1,7 @@
 """One-dimensional ``.npy`` files written and read in pieces, so that their size never sits in memory."""
 
 from pathlib import Path
+from tokenize import TokenError
 from types import TracebackType
 from typing import Any, Self
 
@@ -11,6 +12,19 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from hippo_stdp.errors import InputError
 
 CHUNK = 2**19
+
+
+def mapped(path: Path) -> np.memmap[Any, Any]:
+    """A ``.npy`` file, unread. It must be as long as its header says, and can hold no pickle."""
+    try:
+        return npy.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the name, or restore it from a copy.") from None
+    except (ValueError, EOFError, SyntaxError, TokenError, OverflowError, TypeError, RecursionError):
+        raise InputError(
+            f"{path} is damaged, or is not an array of numbers as numpy.save writes one. Arrays of Python objects are "
+            "never loaded, since they can run code. Restore it from a copy, or save it again."
+        ) from None
 
 
 class ArrayWriter:
@@ -46,11 +60,10 @@ class ArrayFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        try:
-            mapped = np.load(path, mmap_mode="r")
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"{path} is missing or damaged ({error}). Restore it from a copy, or run again.") from None
-        self.dtype, self.length, self.offset = mapped.dtype, len(mapped), mapped.offset
+        values = mapped(path)
+        if values.ndim != 1:
+            raise InputError(f"{path} is damaged: it has the shape {values.shape}. Restore it from a copy.")
+        self.dtype, self.length, self.offset = values.dtype, len(values), values.offset
 
     def __len__(self) -> int:
         return self.length

@@ -48,7 +48,8 @@ def read_body(source: str, text: str, separator: str, start: int, width: int, la
         raise InputError(f"{source} has {count * width:,} cells; the limit is {MAX_CELLS:,}. Save only what you need.")
     try:
         frame = pd.read_csv(
-            io.BytesIO(body.encode()),
+            # pandas would take the extra cells of a long first row for an index, so one of ours comes first.
+            io.BytesIO(f"{separator.join('0' * width)}\n{body}".encode()),
             sep=r"\s+" if separator == SPACES else separator,
             # Only for speed: a column that does not fit this arrives as text, and `Cells` reads that.
             decimal="," if separator == ";" and re.search(r";-?\d+,\d|\d,\d+;", body[:MAX_LINE]) else ".",
@@ -61,11 +62,11 @@ def read_body(source: str, text: str, separator: str, start: int, width: int, la
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
-        )
+        ).iloc[1:]
     except pd.errors.ParserError as error:
         if match := re.search(r"in line (\d+), saw (\d+)", str(error)):
             raise InputError(
-                f"{source}, line {int(match[1]) + start - 1}: it has {match[2]} cells, but the first lines have "
+                f"{source}, line {int(match[1]) + start - 2}: it has {match[2]} cells, but the first lines have "
                 f"{width}. Remove the others."
             ) from None
         frame = None
@@ -73,7 +74,7 @@ def read_body(source: str, text: str, separator: str, start: int, width: int, la
         odd = re.search(r'(?m)^[^"\n]*("[^"\n]*"[^"\n]*)*"[^"\n]*$', body)
         n = start + body.count("\n", 0, odd.start() if odd else 0)
         raise InputError(f"{source}, line {n}: a quotation mark is not closed on its line. Close or remove it.")
-    frame.index += start
+    frame.index += start - 1
     return Cells(source, frame.dropna(how="all"), "line", semicolons=separator == ";")
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from hippo_stdp import __version__
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.extras import optional
-from hippo_stdp.io.folders import writing
+from hippo_stdp.io.folders import user_path, writing
 from hippo_stdp.io.recordings import spike_table
 from hippo_stdp.io.recordings.labels import NAME_COLUMN, Label, in_order, tidy
 
@@ -155,7 +155,7 @@ def to_nwb(
     notes: str | None = None,
 ) -> None:
     """Write a new NWB file, with signals in the processing module ``plasticity``. See `to_neo` for the arguments."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     _refuse_taken(path)
     pynwb = optional("pynwb", "nwb", "Writing NWB")
     content = _content(spikes, signals, units, duration_s)

@@ -13,6 +13,13 @@ from hippo_stdp.errors import InputError, RunError
 PARTIAL = ".partial"
 
 
+def user_path(name: str | os.PathLike[str]) -> Path:
+    """With ``~`` expanded. `Path.expanduser` fails on a name like ``~$a.xlsx``, which Excel makes."""
+    if "\0" in str(name):
+        raise InputError(f"{str(name)!r} cannot name a file. In TOML, put a path with backslashes in single quotes.")
+    return Path(os.path.expanduser(name))
+
+
 def read_text(path: Path, limit: int) -> str:
     """A UTF-8 text file of at most `limit` bytes."""
     try:
@@ -29,7 +36,7 @@ def read_text(path: Path, limit: int) -> str:
 
 def free_folder(name: str | Path) -> Path:
     """The absolute path of a folder that is missing or empty, and can be created whole."""
-    path = Path(name).expanduser().resolve()
+    path = user_path(name).resolve()
     existing = next(each for each in (path, *path.parents) if each.exists())
     if not existing.is_dir():
         raise InputError(f"Cannot write to {name}: {existing} is a file. Name a new or empty folder.")
@@ -85,7 +92,7 @@ def link(source: Path, target: Path) -> None:
 
 def unused_file(beside: str | Path, suffix: str) -> Path:
     """``NAME.pdf`` beside the folder ``NAME``, or ``NAME-2.pdf`` and so on if that exists."""
-    stem = Path(beside).expanduser().resolve()
+    stem = user_path(beside).resolve()
     names = (Path(f"{stem}{f'-{count}' if count > 1 else ''}{suffix}") for count in itertools.count(1))
     return next(name for name in names if not name.exists())
 

@@ -1,5 +1,6 @@
 """Measured plasticity: the data sets that ship with the package, and users' own. docs/scoreboard.md has the format."""
 
+import os
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ import pandas as pd
 from hippo_stdp.analysis.misfit import neighbour_scatter
 from hippo_stdp.errors import InputError, suggest
 from hippo_stdp.io.delimited import table_text
+from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.measurement_columns import Columns, Values
 from hippo_stdp.io.measurement_protocols import read_protocols
 from hippo_stdp.io.rules import plain_label, unused_label
@@ -105,8 +107,8 @@ def _named(given: Any) -> list[DataSet]:
     word = given.strip().lower() if isinstance(given, str) else ""
     if names := [name for name in SHIPPED if word in ("all", name, name.rpartition("_")[0] or name)]:
         return [_shipped(name) for name in names]
-    path = Path(given).expanduser()
-    if isinstance(given, str) and not (path.suffix or len(path.parts) > 1 or path.is_file()):
+    path = user_path(given)
+    if isinstance(given, str) and not (path.suffix or len(path.parts) > 1 or os.path.isfile(path)):
         raise InputError(f"There is no data set or file named {given!r}. {suggest(given, SHIPPED)}")
     return [_parse(plain_label(path.stem), str(given), table_text(path, MAX_BYTES))]
 

@@ -10,23 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
+from hippo_stdp.io.arrays import mapped
 from hippo_stdp.io.delimited import MARKS, SPACES, split_line, table_text
+from hippo_stdp.io.folders import user_path
 
 MAX_TEXT_BYTES = 200 * 10**6
 
 
 def read_patterns(path: str | Path, n_cells: int) -> NDArray[np.bool_]:
-    path = Path(path).expanduser()
+    path = user_path(path)
     if path.suffix.lower() in (".npz", ".mat"):
         raise InputError(f"{path} is not a kind of file that patterns are read from. Save it as CSV or .npy.")
     if path.suffix.lower() != ".npy":
         return check_patterns(_read_table(path), n_cells, str(path))
-    try:
-        values = np.lib.format.open_memmap(path, mode="r")
-    except (OSError, ValueError, EOFError) as error:
-        reason = getattr(error, "strerror", None) or "it is not an array of numbers as numpy.save writes one"
-        raise InputError(f"Cannot read {path}: {reason}.") from None
-    return check_patterns(values, n_cells, str(path))
+    return check_patterns(mapped(path), n_cells, str(path))
 
 
 def check_patterns(given: Any, n_cells: int, source: str) -> NDArray[np.bool_]:

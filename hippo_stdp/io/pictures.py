@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.extras import optional
+from hippo_stdp.io.folders import user_path
 
 log = logging.getLogger(__name__)
 # These come inside scikit-image's own package, so nothing is downloaded.
@@ -53,7 +54,7 @@ def _read(file: Path, side: int) -> NDArray[np.float64]:
 def read_pictures(folder: str, count: int | None, side: int) -> NDArray[np.float64]:
     """The first `count` pictures of a folder, in order of name; all of them if it is None."""
     try:
-        visible = sorted(file for file in Path(folder).expanduser().iterdir() if not file.name.startswith("."))
+        visible = sorted(file for file in user_path(folder).iterdir() if not file.name.startswith("."))
     except OSError as error:
         raise InputError(
             f"images.folder must be a folder of pictures, and {folder} is not ({error.strerror})."

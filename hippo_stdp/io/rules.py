@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT
 from hippo_stdp.io.settings import read_toml, resolve
 from hippo_stdp.models.fields import Description, description, section
@@ -40,7 +41,7 @@ def _is_file(given: Any) -> bool:
 def rest_of_model(given: Any) -> dict[str, Any]:
     """What a rule's model file holds besides the rule, such as its network, as plain data."""
     file = re.sub(r"(?<=\.toml)\+[\w+]*$", "", given) if isinstance(given, str) else given
-    content = read_toml(Path(file).expanduser().absolute()) if _is_file(file) else {}
+    content = read_toml(user_path(file).absolute()) if _is_file(file) else {}
     return json.loads(json.dumps({name: value for name, value in content.items() if name != "rule"}, default=str))
 
 
@@ -50,7 +51,7 @@ def _named(given: Any, changes: Mapping[str, Any]) -> tuple[str, Plasticity]:
         label, rule = _named(f"{file}.toml", {})
         return f"{label}+{added}", _named(rule.updated({"mechanisms": added}), changes)[1]
     if _is_file(given):
-        path = Path(given).expanduser()
+        path = user_path(given)
         # Every fit saves its rule as model.toml.
         label = plain_label(path.resolve().parent.name if path.with_name(REPORT).exists() else path.stem)
         source = read_toml(path).get("rule")

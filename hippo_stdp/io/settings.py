@@ -1,31 +1,48 @@
 """Settings from TOML files and ``--set``, merged so that later sources win."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hippo_stdp.errors import InputError, SettingError
-from hippo_stdp.io.folders import read_text
+from hippo_stdp.io.folders import read_text, user_path
 from hippo_stdp.models.fields import CUSTOM_KEYS, Description
 
 D = TypeVar("D", bound=Description)
-MAX_TOML_BYTES = 10**6
+MAX_TOML_BYTES, MAX_NESTING = 10**6, 20
+# tomllib's time and memory grow with the square of a dotted key's length.
+_DEEP_KEY = re.compile(rf"""(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+){{{5 * MAX_NESTING}}}""")
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     """A model, experiment or sweep file. A file or folder of inputs that it names is looked for beside it."""
+    text = read_text(user_path(path), MAX_TOML_BYTES)
+    if not text.strip():
+        raise InputError(f"{path} is empty. Check that it was saved.")
     try:
-        content = tomllib.loads(read_text(Path(path), MAX_TOML_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        content = None if _DEEP_KEY.search(text) else tomllib.loads(text)
+    except RecursionError:
+        content = None
+    except ValueError as error:
+        hint = "Put a path with backslashes in single quotes: file = 'C:\\data\\path.csv'. " * ("\\" in text)
         raise InputError(
-            f'{path} is not valid TOML: {error}. Text and quantities go in quotes: tau_plus = "25 ms".'
+            f'{path} is not valid TOML: {error}. {hint}Text and quantities go in quotes: tau_plus = "25 ms".'
         ) from None
+    if content is None or _too_deep(content):
+        raise InputError(f"{path} nests its tables or lists over {MAX_NESTING} deep, which no setting does.")
     for name, key in (("patterns", "file"), ("images", "folder"), ("trajectory", "file")):
         table = content.get(name)
         if isinstance(table, dict) and isinstance(table.get(key), str) and table[key]:
-            table[key] = str(Path(path).parent / table[key])
+            table[key] = str(user_path(path).parent / user_path(table[key]))
     return content
+
+
+def _too_deep(value: Any, room: int = MAX_NESTING) -> bool:
+    if isinstance(value, Mapping):
+        return room < 1 or any(_too_deep(each, room - 1 - str(name).count(".")) for name, each in value.items())
+    return room < 0 or (isinstance(value, list) and any(_too_deep(each, room - 1) for each in value))
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
@@ -84,6 +101,8 @@ def resolve(defaults: D, *sources: Mapping[str, Any]) -> D:
     for source in sources:
         if not isinstance(source, Mapping):
             raise InputError(f"Settings are given as a dict, such as {{'patterns.count': 5}}, not {source!r}.")
+        if _too_deep(source):
+            raise InputError(f"A setting is nested over {MAX_NESTING} deep. Check the dots in its name.")
         nested = _nested(source)
         defaults.check_source(nested, changes)
         _merge(changes, nested, replace_models=True)

@@ -16,6 +16,7 @@ from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.cells import Cells
 from hippo_stdp.io.delimited import table_text
 from hippo_stdp.io.extras import optional
+from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.named_table import NamedTable, named_table
 from hippo_stdp.io.recordings.clock import PER_SECOND, SPELLINGS
 from hippo_stdp.models.trajectory import MAX_ARENA_M, MAX_DURATION_S, METRES, Trajectory, TrajectorySettings
@@ -137,7 +138,7 @@ def read_trajectory(
 
     A path that `wraps` may jump from end to end, as that of an unrolled circular track does.
     """
-    table = named_table(str(file), table_text(Path(file).expanduser(), MAX_BYTES), _known)
+    table = named_table(str(file), table_text(user_path(file), MAX_BYTES), _known)
     if table is None:
         raise InputError(f"{file} has no header with columns named time, x and y. {LAYOUT}")
     seconds = {unit: 1 / count for unit, count in PER_SECOND.items()}

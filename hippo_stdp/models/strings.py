@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from functools import cache
 from typing import Any, NamedTuple
 
 from brian2 import (
@@ -23,6 +24,7 @@ from brian2.equations.unitcheck import check_dimensions, check_units_statements
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
 from hippo_stdp.errors import InputError, SettingError, suggest
+from hippo_stdp.models.arithmetic import check_arithmetic
 from hippo_stdp.models.fields import Model, checked, scalar
 
 MAX_CHARACTERS = 5000
@@ -39,6 +41,10 @@ _SYNTAX = (
     *(ast.Expression, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.Call, ast.Name, ast.Constant, ast.Load),
     *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.UAdd, ast.USub),
     *(ast.Not, ast.And, ast.Or, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
+)
+_COMPLAINTS = (
+    *(DimensionMismatchError, EquationError, ArithmeticError, AttributeError, LookupError, RecursionError),
+    *(SyntaxError, TypeError, ValueError),
 )
 
 
@@ -100,6 +106,7 @@ def substitute(code: str, expressions: Mapping[str, str]) -> str:
         code = word_substitute(code, {name: f"({expressions[name]})" for name in used})
         if len(code) > 10 * MAX_CHARACTERS:
             raise InputError("nests its subexpressions too deeply. Simplify them.")
+        check_arithmetic(code)
     return code
 
 
@@ -129,8 +136,7 @@ def expression(code: str) -> str:
             raise InputError(f"has {code!r}, which chains comparisons. Join them with 'and'.")
         if _adds_conditions(node):
             raise InputError(f"has {code!r}, which adds or subtracts conditions. Put int() around each.")
-    if _largest_power(nodes[0]) > 1000:
-        raise InputError(f"has {code!r}, whose exponent is too large to work out.")
+    check_arithmetic(code)
     return code
 
 
@@ -148,18 +154,6 @@ def _adds_conditions(node: ast.AST) -> bool:
         return isinstance(node.op, ast.USub | ast.UAdd) and _is_condition(node.operand)
     sums = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
     return sums and all(_is_condition(side) for side in ast.iter_child_nodes(node) if isinstance(side, ast.expr))
-
-
-def _largest_power(node: ast.AST) -> float:
-    """Bounds the exponent that sympy would expand exactly, which for ``9**9**9`` takes hours."""
-    power = max(map(_largest_power, ast.iter_child_nodes(node)), default=1.0)
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Pow):
-        if any(isinstance(part, ast.Pow) for part in ast.walk(node.right)):
-            power *= 100
-        for part in ast.walk(node.right):
-            if isinstance(part, ast.Constant) and isinstance(part.value, int | float):
-                power *= min(max(part.value, 1), 1e6)
-    return power
 
 
 def statements(code: str) -> tuple[Statement, ...]:
@@ -254,13 +248,19 @@ def with_parameters(kind: type[Model], changes: Mapping[str, Any], parameters: M
 
 @contextmanager
 def explained(problem: str) -> Iterator[None]:
-    """Turn Brian2's many kinds of complaint about strings into one."""
+    """Turn Brian2's and sympy's many kinds of complaint about strings into one."""
     try:
         yield
     except InputError:
         raise
-    except (DimensionMismatchError, EquationError, KeyError, SyntaxError, TypeError, ValueError) as error:
+    except _COMPLAINTS as error:
         raise InputError(f"{problem}: {' '.join(str(error).split())}") from None
+
+
+@cache
+def _built_in_variables() -> dict[str, Any]:
+    units = {name: Constant(name, float(unit), unit.dim) for name, unit in DEFAULT_UNITS.items()}
+    return {**units, **DEFAULT_CONSTANTS, **DEFAULT_FUNCTIONS}
 
 
 class Scope:
@@ -278,9 +278,7 @@ class Scope:
         self.outside = outside
         self.own = sorted(dimensions)
         self.variables = {
-            **{name: Constant(name, float(unit), unit.dim) for name, unit in DEFAULT_UNITS.items()},
-            **DEFAULT_CONSTANTS,
-            **DEFAULT_FUNCTIONS,
+            **_built_in_variables(),
             **{name: AuxiliaryVariable(name, dimensions=dim) for name, dim in dimensions.items()},
         }
 
@@ -320,4 +318,6 @@ class Scope:
             temporary.add(line.target)
         if known:
             with explained("has wrong units"):
-                check_units_statements(block(lines), self.variables)
+                # Brian2 hashes every variable that it is given, and there are thousands of units.
+                used = get_identifiers(block(lines)) & self.variables.keys()
+                check_units_statements(block(lines), {name: self.variables[name] for name in used})

@@ -20,13 +20,14 @@ _EVERYDAY = ("ms", "Hz", "mV", "pA", "nS", "pF", "Mohm")
 _PER_VOLTAGE = ("/ mV", "/ mV**2")
 _SPATIAL = ("cm", "cm / s", "m", "m / s")
 _SI_BASE = ("metre", "kilogram", "second", "amp", "kelvin", "mole", "candle")
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_FACTOR = r"([*/]?)\s*([A-Za-z]+)(?![A-Za-z])(?:\s*\*\*\s*(-?\d(?:\.\d+)?))?\s*"
+_NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?"
+# The repeats never give back, or a mistyped quantity would be tried in exponentially many ways.
+_FACTOR = r"([*/]?)\s*+([A-Za-z]++)(?:\s*\*\*\s*(-?\d(?:\.\d+)?))?\s*+"
 
 
 def parse_quantity(text: str) -> Quantity | float:
     """Read a number followed by any product of units: ``0.5``, ``25 ms``, ``8e-5 / mV**2``."""
-    match = re.fullmatch(rf"\s*({_NUMBER})\s*((?:{_FACTOR})*)", text)
+    match = re.fullmatch(rf"\s*({_NUMBER})\s*+((?:{_FACTOR}){{0,20}})", text)
     if not match:
         raise InputError(f"must be a number, then its unit if it has one (as in '2.5 ms'), not {text!r}.")
     value = float(match[1])

@@ -33,6 +33,7 @@ def test_a_table_is_read_however_it_was_saved(tmp_path, text, units):
     ("text", "message"),
     [
         (ROWS, "no header"),
+        ("time_s,x_cm,y_cm\n0,5,12,5,40\n1,5,32,5,41\n", "line 2: it has 5 cells"),
         (f"time,x,y\n{ROWS}", "does not state the unit of 'time'"),
         (f"time_s,x_px,y_px\n{ROWS}", "is in px"),
         (f"time_s,x_cm,z_cm\n{ROWS}", "no columns for y"),

@@ -8,17 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
+from hippo_stdp.io.arrays import mapped
 from hippo_stdp.io.cells import Cells
 from hippo_stdp.io.recordings.columns import from_columns
-from hippo_stdp.io.recordings.limits import MAX_SPIKES, reading, refuse_above
+from hippo_stdp.io.recordings.limits import MAX_SPIKES, refuse_above
 from hippo_stdp.io.recordings.spikes import Spikes
-
-NO_PICKLES = "an array of numbers; arrays of Python objects are never loaded, since they can run code"
 
 
 def load_npy(path: Path) -> NDArray[Any]:
-    with reading(path, NO_PICKLES):
-        values = np.lib.format.open_memmap(path, mode="r")
+    values = mapped(path)
     refuse_above(MAX_SPIKES, max(values.shape, default=1), "spikes", path)
     return np.asarray(values)
 

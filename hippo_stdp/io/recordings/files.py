@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.recordings.arrays import from_array, load_npy
 from hippo_stdp.io.recordings.clock import Clock
 from hippo_stdp.io.recordings.excel import read_excel
@@ -43,7 +44,7 @@ def read_spikes(
     if not isinstance(path, str | os.PathLike):
         raise SettingError("path", f"must be the name of a file or a folder, not a {type(path).__name__}.")
     try:
-        spikes = _read(Path(path).expanduser(), None if variable is None else str(variable))
+        spikes = _read(user_path(path), None if variable is None else str(variable))
         if not len(spikes.times):
             raise InputError(f"{spikes.source} has no spikes. Check that it was saved whole.")
         return spikes.table(given)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.recordings.arrays import NO_PICKLES, as_cells, from_array, is_vector
+from hippo_stdp.io.recordings.arrays import as_cells, from_array, is_vector
 from hippo_stdp.io.recordings.clock import SPELLINGS, Clock
 from hippo_stdp.io.recordings.columns import from_columns
 from hippo_stdp.io.recordings.labels import as_text, listing, tidy
@@ -22,7 +22,7 @@ Arrays = dict[tuple[int, ...], NDArray[Any]]
 
 
 def read_npz(path: Path, variable: str | None) -> Spikes:
-    with reading(path, f"an .npz archive, each member {NO_PICKLES}"):
+    with reading(path, "an .npz archive of numbers; Python objects are never loaded, since they can run code"):
         refuse_large(path, MAX_ARRAY_BYTES)
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             arrays: dict[str, Arrays] = {name: {(): np.asarray(archive[name])} for name in archive.files}
