@@ -21,6 +21,7 @@ myst_heading_anchors = 3
 myst_enable_extensions = ["dollarmath"]
 nb_execution_mode = "off"
 autodoc_typehints = "none"
+autodoc_preserve_defaults = True
 autodoc_member_order = "bysource"
 
 DOCS = Path(__file__).parent
@@ -43,6 +44,12 @@ def _relink(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] = re.sub(rf"\]\(\.\./({copied})", r"](\1", source[0])
 
 
+def _link_pages(app: Sphinx, what: str, name: str, documented: object, options: object, lines: list[str]) -> None:
+    """A docstring names a page by its file."""
+    lines[:] = [re.sub(r"docs/(\w+)\.md", r":doc:`/\1`", line) for line in lines]
+
+
 def setup(app: Sphinx) -> None:
     app.connect("builder-inited", _bring_in)
     app.connect("source-read", _relink)
+    app.connect("autodoc-process-docstring", _link_pages)
