@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
+from inspect import Parameter, Signature
 from numbers import Real
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -22,7 +23,15 @@ CUSTOM_KEYS = frozenset({"equations", "on_pre", "on_post"})
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 def description(cls: type[T]) -> type[T]:
     """Class decorator for subclasses of `Description`."""
-    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+    made: Any = dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+    # What help(), a notebook and the manual show; they would otherwise show the **values of __new__.
+    made.__signature__ = Signature(
+        [
+            Parameter(item.name, Parameter.KEYWORD_ONLY, default=item.metadata.get("default", ...))
+            for item in fields(made)
+        ]
+    )
+    return made
 
 
 @description
@@ -140,7 +149,8 @@ def plain(value: Any) -> Any:
 
 def setting(default: Any, check: Check, *, stored_if_empty: bool = True) -> Any:
     """A field with its default, written as a file would write it, and its check."""
-    return field(default_factory=lambda: default, metadata={"check": check, "sparse": not stored_if_empty})
+    metadata = {"check": check, "default": default, "sparse": not stored_if_empty}
+    return field(default_factory=lambda: default, metadata=metadata)
 
 
 def section(kind: type[Description], default: Any = MISSING) -> Any:

@@ -1,4 +1,5 @@
 import dataclasses
+import inspect
 import pickle
 
 import pytest
@@ -107,3 +108,9 @@ def test_comments_never_reach_generated_code():
 def test_bad_cells(changes, message):
     with pytest.raises(hs.InputError, match=message):
         hs.Cell(**LEAKY | changes)
+
+
+def test_help_shows_the_parameters_of_a_rule_with_defaults_that_make_it():
+    defaults = {name: each.default for name, each in inspect.signature(hs.PairSTDP).parameters.items()}
+    assert defaults["tau_plus"] == "20 ms"
+    assert hs.PairSTDP(**defaults) == hs.PairSTDP()
