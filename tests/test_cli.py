@@ -8,7 +8,7 @@ import pytest
 import hippo_stdp as hs
 from hippo_stdp.cli import main
 from hippo_stdp.io.rules import named_rules
-from hippo_stdp.protocols.base import experiment
+from hippo_stdp.protocols.base import ca3
 from tests.support import AUTOASSOC, ROOT, SMALL, assert_same_run, set_flags
 
 
@@ -111,7 +111,7 @@ def test_list_parts_every_name_from_its_purpose(capsys):
 )
 def test_bad_input_is_refused_before_any_build(arguments, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(experiment, "calibrate", lambda *_: pytest.fail("went on to build"))
+    monkeypatch.setattr(ca3, "calibrate", lambda *_: pytest.fail("went on to build"))
     (tmp_path / "narrow.csv").write_text("1,1,0,0\n")
     assert main(["run", "autoassoc", *arguments]) == 2
     printed = capsys.readouterr()

@@ -10,6 +10,15 @@ Spikes = NDArray[np.int32]
 MIN_INTERVALS = 5
 
 
+def joined(chunks: Iterable[Spikes]) -> Spikes:
+    """All at once, for spikes that are known to be few."""
+    return np.concatenate([np.empty((0, 2), np.int32), *chunks])
+
+
+def of_cells(chunks: Iterable[Spikes], cells: NDArray[np.integer]) -> Iterator[Spikes]:
+    return (chunk[np.isin(chunk[:, 1], cells)] for chunk in chunks)
+
+
 def by_window(chunks: Iterable[Spikes], windows: Iterable[tuple[int, int]]) -> Iterator[Iterator[Spikes]]:
     """For each of some sorted, separate [start, stop) windows, its spikes in pieces. Use each up in turn."""
     source = iter(chunks)

@@ -10,16 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hippo_stdp.analysis.curves import POINT
 from hippo_stdp.engine import limits
 from hippo_stdp.engine.job import Job
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.protocols.autoassoc import Autoassoc
 from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.scoring import write_tables
 from hippo_stdp.protocols.measures import MEASURES, Measure
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.protocols.running.entry import main, run_function
@@ -46,7 +45,7 @@ class Battery(Autoassoc):
     def longest_steps(self) -> int:
         """At least as long as the longest history of any measure."""
         measures, steps = self.settings.measures, self.settings.steps
-        lesson, trial = steps("training.presentation"), steps("recall.duration") + steps("recall.gap")
+        lesson, trial = steps("training.presentation"), self.trial_steps
         per_level = {
             "rest": 1 / self.dt_s,
             "repeated_recall": self.count * trial,
@@ -61,9 +60,9 @@ class Battery(Autoassoc):
     def simulated_s(self) -> float:
         """The length of all the jobs together."""
         unwired = Bench(Path("unwired"), defaultdict(float))
-        trained = self.network_job("trained", unwired, [], np.empty(0, np.int64))
+        trained = self.stage("trained", unwired, self.steps)
         tests = sum(job.stop - job.start for each in self.measures(unwired, trained) for job in each.jobs)
-        controls = 2 * (self.steps - self.training_steps) * (self.settings.measures.controls != "none")
+        controls = 2 * self.test_steps * (self.settings.measures.controls != "none")
         return (self.steps + controls + tests) * self.dt_s
 
     def measures(self, bench: Bench, trained: Job) -> list[Measure]:
@@ -71,7 +70,7 @@ class Battery(Autoassoc):
 
     def prepare(self, bench: Bench) -> None:
         super().prepare(bench)
-        for measure in self.measures(bench, self.network_job("trained", bench, [], np.empty(0, np.int64))):
+        for measure in self.measures(bench, self.stage("trained", bench, self.steps)):
             measure.prepare()
 
     def jobs(self, bench: Bench) -> list[Job]:
@@ -91,7 +90,7 @@ class Battery(Autoassoc):
             scores = measure.scores(curve) | {f"{measure.name}_runaways": int(curve.runaway.sum())}
             summary |= plain_rows(pd.DataFrame([scores]))[0]
             points += plain_rows(curve)
-        write_table(folder / "curves.csv", pd.DataFrame(points, columns=POINT))
+        write_tables(folder, curves=pd.DataFrame(points, columns=POINT))
         return summary | {"curves": points}
 
 

@@ -23,16 +23,17 @@ from hippo_stdp.engine.job import Input, Job, Stimulus
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.signals import Signal
 from hippo_stdp.errors import SettingError
-from hippo_stdp.io.result import RATE_MAPS, write_table
+from hippo_stdp.io.result import RATE_MAPS
 from hippo_stdp.models.bumps import ChartNetwork
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.sheet import Sheet, Values
 from hippo_stdp.models.trajectory import Trajectory, TrajectorySettings
-from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.holding import CUE_FRAMES, cue
-from hippo_stdp.protocols.base.spatial import FRAME_S, MapSettings, Spatial, SpatialSettings, known
+from hippo_stdp.protocols.base.scoring import Outcome, mean_or_none, record, record_controls, write_tables
+from hippo_stdp.protocols.base.spatial import FRAME_S, MapSettings, Spatial, SpatialSettings
 from hippo_stdp.protocols.base.steering import MIN_COHERENCE, steering
 from hippo_stdp.protocols.running.entry import main, run_function
 
@@ -73,6 +74,11 @@ class Charts(Spatial[Settings]):
         return [*range(self.settings.charts), 0]
 
     @property
+    def visits(self) -> dict[str, list[int]]:
+        """The chart of each session, in the main run and in each control."""
+        return {"sessions": self.sessions, "no_velocity": [0], "unknown_chart": [-1]}
+
+    @property
     def steps(self) -> int:
         return len(self.sessions) * self.path_steps
 
@@ -99,7 +105,7 @@ class Charts(Spatial[Settings]):
         inputs, speed = self.inputs([self.landmark(0, np.zeros(2), 0)]), CALIBRATION_M_S / self.width_m
         return {"steering": steering(self.circuit, self.charts[0], WAVES, inputs, speed, self.seed, runner)}
 
-    def visit(self, bench: Bench, name: str, sessions: Sequence[int], level: float) -> Job:
+    def visit(self, name: str, bench: Bench, sessions: Sequence[int], level: float) -> Job:
         frames = len(self.positions_m)
         cues = [
             self.landmark(chart, self.positions_m[frame + CUE_FRAMES], (turn * frames + frame) * self.frame_steps)
@@ -110,13 +116,9 @@ class Charts(Spatial[Settings]):
         signal = Signal(velocities, self.charts[0].headings.T * level / self.width_m, self.frame_steps)
         return self.job(name, bench, len(sessions) * self.path_steps, self.inputs(cues, signal))
 
-    def runs(self, bench: Bench) -> list[Job]:
-        level = bench.levels["steering"]
-        return [
-            self.visit(bench, "sessions", self.sessions, level),
-            self.visit(bench, "no_velocity", [0], 0.0),
-            self.visit(bench, "unknown_chart", [-1], level),
-        ]
+    def jobs(self, bench: Bench) -> list[Job]:
+        levels = {name: 0.0 if name == "no_velocity" else bench.levels["steering"] for name in self.visits}
+        return [self.visit(name, bench, sessions, levels[name]) for name, sessions in self.visits.items()]
 
     def in_dark(self, frames: NDArray[np.integer]) -> NDArray[np.bool_]:
         within = frames % len(self.positions_m) % self.interval
@@ -168,23 +170,21 @@ class Charts(Spatial[Settings]):
             pd.DataFrame({"cell": self.mapped, "session": k, "chart": chart, "peak_rate_hz": np.nanmax(own, (1, 2))})
             for k, (chart, own) in enumerate(zip(self.sessions, maps, strict=True))
         ]
-        write_table(folder / "cells.csv", pd.concat(rows))
+        write_tables(folder, cells=pd.concat(rows))
         np.save(folder / RATE_MAPS, np.concatenate(maps).astype(np.float32))
         same = map_correlations(maps[0], maps[-1])
         other = np.ravel([map_correlations(a, b) for a, b in combinations(maps[:-1], 2)])
         table = pd.DataFrame({"charts": ["same"] * len(same) + ["other"] * len(other), "r": np.append(same, other)})
-        write_table(folder / "correlations.csv", table.dropna())
+        write_tables(folder, correlations=table.dropna())
         return {"map_correlation_same": mean_or_none(same), "map_correlation_other": mean_or_none(other)}
 
+    def assess(self, job: Job) -> Outcome:
+        track = self.track(job, self.visits[job.name])
+        return Outcome(self.integration(track), {"trajectory": track})
+
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        track = self.track(jobs[0], self.sessions)
-        write_table(folder / "trajectory.csv", track)
-        summary = self.integration(track) | self.remapping(jobs[0], folder)
-        for job, chart in zip(jobs[1:], (0, -1), strict=True):
-            track = self.track(job, [chart])
-            write_control(folder, job, trajectory=track)
-            summary |= {f"{name}_{job.name}": value for name, value in self.integration(track).items()}
-        return known(summary)
+        summary = record(folder, self.assess(jobs[0])) | self.remapping(jobs[0], folder)
+        return summary | record_controls(folder, jobs[1:], self.assess)
 
 
 EXPERIMENT = Charts

@@ -19,7 +19,6 @@ from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT
 from hippo_stdp.models.fields import description
 from hippo_stdp.models.hippocampus import CA1, DENTATE, ENTORHINAL, HIPPOCAMPUS, MOSSY, OUTPUT, SCHAFFER, SEPTUM
 from hippo_stdp.protocols.base.episodes import RandomEpisodes, RandomInputSettings, Run, Strengths, morphed
-from hippo_stdp.protocols.base.experiment import mean_or_none
 from hippo_stdp.protocols.running.entry import main, run_function
 
 REGIONS = {"ec": ENTORHINAL, "dg": DENTATE, "ca3": EXCITATORY, "ca1": CA1}
@@ -117,7 +116,7 @@ class CircuitExperiment(RandomEpisodes[Settings]):
             "no_schaffer_ltp": ("ca1_partial", "auc", "novelty_auc"),
         }.items():
             summary |= {f"{name}_{control}": scores(trials[control])[name] for name in names}
-        return {name: mean_or_none([value]) for name, value in summary.items()}
+        return summary
 
 
 EXPERIMENT = CircuitExperiment

@@ -18,12 +18,13 @@ from brian2 import Quantity
 from hippo_stdp.analysis.retrieval import effective_count, share_retrieving, top_share, windows_by_pattern
 from hippo_stdp.engine.job import Job
 from hippo_stdp.errors import SettingError
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
-from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.base.experiment import Bench, write_control
-from hippo_stdp.protocols.base.staged import BALANCED_CA3, SCORES, StagedCA3
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.memory import SCORES, MemorySettings
+from hippo_stdp.protocols.base.networks import BALANCED_CA3
+from hippo_stdp.protocols.base.scoring import labelled, write_control, write_tables
+from hippo_stdp.protocols.base.staged import Staged
 from hippo_stdp.protocols.running.entry import main, run_function
 
 WEIGHTS = ("learnt", "shuffled")
@@ -46,7 +47,7 @@ class CompensationSettings(Description):
 
 
 @description
-class Settings(autoassoc.Settings):
+class Settings(MemorySettings):
     compensation: CompensationSettings = section(CompensationSettings)
 
     def check(self) -> None:
@@ -55,9 +56,8 @@ class Settings(autoassoc.Settings):
             self.steps(name)
 
 
-class Compensation(StagedCA3):
+class Compensation(Staged[Settings]):
     name = "compensation"
-    settings: Settings
     defaults = resolve(
         Settings(),
         BALANCED_CA3,
@@ -85,24 +85,21 @@ class Compensation(StagedCA3):
                 branches += [replace(job, shuffle=weights == "shuffled") for job in (cued, alone)]
         for name, learning in CHRONIC.items():
             circuit = self.altered(learning=learning, strength=asked.excessive)
-            branches.append(self.stage(name, bench, trained, steps("compensation.chronic"), circuit=circuit))
+            branches.append(self.stage(name, bench, steps("compensation.chronic"), after=trained, circuit=circuit))
         # That the network runs away at some strength is a finding, and must not cost the others.
         return [trained, healthy, *(replace(job, optional=True, save_weights=False) for job in branches)]
-
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return jobs[:2]
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         run, asked = {job.name: job for job in jobs}, self.settings.compensation
         trials = self.score_trials(run["healthy"])
-        write_table(folder / "trials.csv", trials)
+        write_tables(folder, trials=trials)
         points = {
             (weights, strength): self.score_strength(run[f"{weights}_cued{index}"], run[f"{weights}_alone{index}"])
             for weights in WEIGHTS
             for index, strength in enumerate(self.strengths)
         }
         curve = pd.DataFrame.from_dict(points, orient="index").rename_axis(["weights", "strength"])
-        write_table(folder / "strengths.csv", curve.reset_index())
+        write_tables(folder, strengths=curve.reset_index())
         summary: dict[str, Any] = {"auc_healthy": float(trials.auc.mean())}
         for label, point in {
             "uncompensated": points["learnt", 1.0],
@@ -111,10 +108,9 @@ class Compensation(StagedCA3):
             "excessive": points["learnt", asked.excessive],
             "excessive_shuffled": points["shuffled", asked.excessive],
         }.items():
-            summary |= {f"{measure}_{label}": point[measure] for measure in ("auc", "spontaneous")}
-            summary[f"rest_rate_{label}_hz"] = point["rest_rate_hz"]
+            summary |= labelled({name: point[name] for name in ("auc", "spontaneous", "rest_rate_hz")}, label)
         for name in CHRONIC:
-            summary |= self.score_chronic(run[name], folder)
+            summary |= labelled(self.score_chronic(run[name], folder), name)
         return summary | {"runaways": sum(job.failure() is not None for job in jobs)}
 
     def score_strength(self, cued: Job, alone: Job) -> dict[str, float | None]:
@@ -128,10 +124,7 @@ class Compensation(StagedCA3):
 
     def score_chronic(self, job: Job, folder: Path) -> dict[str, float | None]:
         """How much is retrieved in the last third of the time alone, and how unevenly."""
-        keys = [
-            key.format(job.name)
-            for key in ("spontaneous_{}", "top_share_{}", "patterns_retrieved_{}", "rest_rate_{}_hz")
-        ]
+        keys = ("spontaneous", "top_share", "patterns_retrieved", "rest_rate_hz")
         if job.failure():
             return dict.fromkeys(keys)
         windows = self.retrievals(job)

@@ -16,20 +16,23 @@ import pandas as pd
 from brian2 import Quantity
 from numpy.typing import NDArray
 
-from hippo_stdp.analysis.recall import score_trial
 from hippo_stdp.analysis.retrieval import WINDOW_S, windows_by_pattern
 from hippo_stdp.engine.job import Job, Stimulus
 from hippo_stdp.errors import InputError, SettingError
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.ca3 import EXCITATORY, INHIBITORY, RECURRENT
 from hippo_stdp.models.fields import Description, description, number, section, setting
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.modulation import Phase
-from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.base.experiment import Bench, write_control
-from hippo_stdp.protocols.base.phased import PhasedExperiment
-from hippo_stdp.protocols.base.staged import BALANCED_CA3, SCORES, Staged, require_learning
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.memory import SCORES, MemorySettings, PatternMemory
+from hippo_stdp.protocols.base.networks import BALANCED_CA3
+from hippo_stdp.protocols.base.phased import Phased
+from hippo_stdp.protocols.base.schedule import rewarded
+from hippo_stdp.protocols.base.scoring import (
+    write_control,
+    write_tables,
+)
 from hippo_stdp.protocols.running.entry import main, run_function
 
 CORTEX = "cortex"
@@ -79,20 +82,21 @@ class RestSettings(Description):
 
 
 @description
-class Settings(autoassoc.Settings, Formation):
+class Settings(MemorySettings, Formation):
     phases: Life = section(Life)
     rest: RestSettings = section(RestSettings)
 
     def check(self) -> None:
         super().check()
-        require_learning(self)
+        self.require_learning()
         self.steps("rest.duration")
 
 
-class Consolidation(PhasedExperiment[Settings], Staged):
+class Consolidation(Phased[Settings], PatternMemory[Settings]):
     name = "consolidation"
-    settings: Settings
     defaults = resolve(Settings(), BALANCED_CA3, _CIRCUIT)
+    reuses_network = False
+    needs_two = True
 
     def __init__(self, settings: Settings, seed: int, generation: int = 0) -> None:
         super().__init__(settings, seed, generation)
@@ -128,28 +132,30 @@ class Consolidation(PhasedExperiment[Settings], Staged):
         """The cues are cortical cells."""
         trials, rng = super().trials, self.random("cortical cues")
         cells = (np.flatnonzero(self.cortical_patterns[pattern]) for pattern in trials.pattern)
-        cues = [np.sort(rng.choice(each, self.settings.cue_size(len(each)), replace=False)) for each in cells]
-        return trials.assign(cue=cues)
+        return trials.assign(cue=self.parts_of(cells, rng))
+
+    @property
+    def read_out(self) -> tuple[str, NDArray[np.bool_]]:
+        return CORTEX, self.cortical_patterns
 
     def jobs(self, bench: Bench) -> list[Job]:
+        """The main run is the life with replay, and its test with the hippocampus intact."""
         phases = self.settings.phases
         rests = {"replay": phases.rest, "no_replay": phases.rest.also(silence=RECURRENT)}
         frozen = phases.recall.also(block=" ".join(self.settings.rules))
         tests = {"intact": frozen, "lesioned": frozen.also(lesion=f"{EXCITATORY} {INHIBITORY}")}
-        level, zero = self.settings.regions[CORTEX].level("foreground"), self.training_steps
-        cues = [Stimulus(each.start - zero, each.stop - zero, each.cue, level) for each in self.trials.itertuples()]
+        cues = {CORTEX: self.cues(self.settings.regions[CORTEX].level("foreground"), self.training_steps)}
         jobs: list[Job] = []
         for life in LIVES:
             last = None
             for pattern in range(self.count):
                 if last:
                     name, steps = f"{life}_rest{pattern}", self.settings.steps("rest.duration")
-                    jobs.append(last := self.phase_job(name, bench, rests[life], steps, {}, last))
+                    jobs.append(last := self.stage(name, bench, steps, after=last, circuit=self.during(rests[life])))
                 jobs.append(last := self.episode(f"{life}_episode{pattern}", bench, pattern, last))
             for state in STATES:
-                jobs.append(
-                    self.phase_job(f"{life}_{state}", bench, tests[state], self.test_steps, {CORTEX: cues}, last)
-                )
+                circuit = self.during(tests[state])
+                jobs.append(self.stage(f"{life}_{state}", bench, self.test_steps, cues, last, circuit=circuit))
         return jobs
 
     def episode(self, name: str, bench: Bench, pattern: int, after: Job | None) -> Job:
@@ -159,11 +165,8 @@ class Consolidation(PhasedExperiment[Settings], Staged):
             CORTEX: [Stimulus(0, steps, cortical, self.settings.regions[CORTEX].level("foreground"))],
             EXCITATORY: [Stimulus(0, steps, self.members[pattern], bench.levels["foreground"])],
         }
-        return self.rewarded(self.phase_job(name, bench, self.settings.phases.episode, steps, stimuli, after))
-
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        """The life with replay, and its test with the hippocampus intact."""
-        return jobs[: 2 * self.count]
+        job = self.stage(name, bench, steps, stimuli, after, circuit=self.during(self.settings.phases.episode))
+        return rewarded(job, self.settings.steps("training.presentation"))
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         run, memories = {job.name: job for job in jobs}, []
@@ -177,8 +180,7 @@ class Consolidation(PhasedExperiment[Settings], Staged):
                 job = run[f"{life}_{state}"]
                 trials = self.score_trials(job)
                 if (life, state) == (LIVES[0], STATES[0]):
-                    write_table(folder / "trials.csv", trials)
-                    write_table(folder / "replay.csv", windows)
+                    write_tables(folder, trials=trials, replay=windows)
                 else:
                     write_control(folder, job, trials=trials)
                 scores = trials.groupby("pattern", as_index=False)[SCORES].mean()
@@ -186,18 +188,8 @@ class Consolidation(PhasedExperiment[Settings], Staged):
                 summary |= _gradient(scores.auc.to_numpy(), f"{state}{suffix}")
             summary[f"replayed{suffix}_s"] = float(replayed_s.sum())
             summary[f"rest_rate{suffix}_hz"] = float(windows.rate_hz.mean())
-        write_table(folder / "memories.csv", pd.concat(memories))
+        write_tables(folder, memories=pd.concat(memories))
         return summary
-
-    def score_trials(self, job: Job) -> pd.DataFrame:
-        trials, duration_s = self.trials, float(self.settings.recall.duration)
-        counts = self.counts(job, CORTEX, list(zip(trials.start - job.start, trials.stop - job.start, strict=True)))
-        scores = pd.DataFrame(
-            score_trial(fired, self.cortical_patterns[trial.pattern], trial.cue, duration_s)
-            for trial, fired in zip(trials.itertuples(), counts, strict=True)
-        )
-        timed = trials.assign(start=trials.start * self.dt_s, stop=trials.stop * self.dt_s)
-        return timed.rename(columns={"start": "start_s", "stop": "stop_s"}).join(scores)
 
 
 def _gradient(auc: NDArray[np.float64], label: str) -> dict[str, float]:

@@ -5,7 +5,6 @@ of any pattern should then bring back its other half, and after it the patterns 
 the same patterns in a new order on every sweep, so it should keep the assemblies and lose the order.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from hippo_stdp.engine.job import Job
 from hippo_stdp.errors import SettingError
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.schedule import unguarded
 from hippo_stdp.protocols.running.entry import main, run_function
 from hippo_stdp.protocols.sequence import OrderedList
 
@@ -35,14 +35,17 @@ class DualCoding(OrderedList):
             raise SettingError("recall.cue_fraction", "cues all of a pattern, which leaves none to complete. Lower it.")
 
     @property
-    def cued(self) -> list[int]:
-        return list(range(self.count)) * self.settings.recall.repeats
+    def trial_count(self) -> int:
+        return self.count * self.settings.recall.repeats
+
+    def cued_patterns(self, rng: np.random.Generator) -> NDArray[np.int64]:
+        return np.arange(self.trial_count) % self.count
 
     def jobs(self, bench: Bench) -> list[Job]:
         orders = self.random("scrambling").permuted(self.lessons.pattern.to_numpy().reshape(-1, self.count), axis=1)
         lessons = self.teach("scrambled_training", bench, self.lessons.assign(pattern=orders.ravel()))
-        lessons = replace(lessons, weights={}, max_rate_hz={})
-        return [*super().jobs(bench), lessons, self.control("scrambled", bench, lessons)]
+        test = self.test("scrambled", bench, lessons)
+        return [*super().jobs(bench), unguarded(lessons, weights={}), unguarded(test, save_weights=False)]
 
     def other_scores(self, spikes: NDArray[np.integer], trial: Any) -> dict[str, float]:
         """Completion, while the cue lasts."""

@@ -21,7 +21,7 @@ from hippo_stdp.models.fields import description, section
 from hippo_stdp.models.grids import GridSheet, wave_vectors
 from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.grid_cells import GridCells, GridSettings
-from hippo_stdp.protocols.base.spatial import FRAME_S, known
+from hippo_stdp.protocols.base.spatial import FRAME_S
 from hippo_stdp.protocols.base.steering import steering
 from hippo_stdp.protocols.running.entry import main, run_function
 
@@ -54,7 +54,7 @@ class GridAttractor(GridCells[Settings]):
         sheet = self.settings.network.sheet
         return {"steering": steering(self.circuit, sheet, WAVES, inputs, speed, self.seed, runner)}
 
-    def runs(self, bench: Bench) -> list[Job]:
+    def jobs(self, bench: Bench) -> list[Job]:
         network = self.settings.network
         tuning = network.sheet.headings.T * bench.levels["steering"] / float(self.settings.spacing)
         velocity = Signal(self.path.velocities(FRAME_S), tuning, self.frame_steps)
@@ -76,7 +76,7 @@ class GridAttractor(GridCells[Settings]):
             "drift_10s_m": bumps.drift(decoded_m, true_m, round(DRIFT_S / FRAME_S)),
             "final_error_m": np.linalg.norm(decoded_m[-1] - true_m[-1]),
         }
-        return self.grid_scores(jobs, folder) | known(integration)
+        return self.grid_scores(jobs, folder) | integration
 
 
 EXPERIMENT = GridAttractor

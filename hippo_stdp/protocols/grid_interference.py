@@ -57,7 +57,7 @@ class GridInterference(GridCells[Settings]):
             OSCILLATORS: Input(float(oscillators.theta), signal=signal),
         }
 
-    def runs(self, bench: Bench) -> list[Job]:
+    def jobs(self, bench: Bench) -> list[Job]:
         velocities = self.path.velocities(FRAME_S)
         job = self.job("interference", bench, self.steps, self.inputs(velocities, self.waves.T))
         undirected = self.inputs(np.linalg.norm(velocities, axis=1), self.waves[:, 0])

@@ -16,14 +16,14 @@ from hippo_stdp.analysis import bumps
 from hippo_stdp.engine.job import Job
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.signals import Signal
-from hippo_stdp.io.result import write_table
 from hippo_stdp.models.bumps import TurningRing
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, section
 from hippo_stdp.models.sheet import Values
-from hippo_stdp.protocols.base.experiment import Bench, write_control
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.holding import CUE_FRAMES, Holding, RingSettings
-from hippo_stdp.protocols.base.spatial import FRAME_S, known
+from hippo_stdp.protocols.base.scoring import Outcome, record, record_controls, write_tables
+from hippo_stdp.protocols.base.spatial import FRAME_S
 from hippo_stdp.protocols.base.steering import MIN_COHERENCE, steering
 from hippo_stdp.protocols.running.entry import main, run_function
 
@@ -68,12 +68,12 @@ class HeadDirection(Holding[Settings]):
         inputs = self.inputs([self.cue(0, 0)])
         return {"steering": steering(self.circuit, sheet, np.ones((1, 1)), inputs, speed, self.seed, runner)}
 
-    def runs(self, bench: Bench) -> list[Job]:
+    def jobs(self, bench: Bench) -> list[Job]:
         headings = self.headings
         turning = [np.repeat(self.speeds, TURN_FRAMES), np.zeros(CUE_FRAMES), np.diff(headings) / FRAME_S]
         tuning = self.settings.network.sheet.headings.T * bench.levels["steering"]
         signal = Signal(np.concatenate(turning)[:, None], tuning, self.frame_steps, self.hold_frames * self.frame_steps)
-        cues = [*self.hold_cues(0), self.cue(headings[0], self.path_frame - CUE_FRAMES)]
+        cues = [*self.hold_cues(), self.cue(headings[0], self.path_frame - CUE_FRAMES)]
         job = self.job("ring", bench, self.steps, self.inputs(cues, signal))
         control = replace(job, stop=(self.path_frame - CUE_FRAMES) * self.frame_steps)
         return [
@@ -91,22 +91,21 @@ class HeadDirection(Holding[Settings]):
         return pd.DataFrame({"head_degrees_s": np.degrees(self.speeds), "bump_degrees_s": np.degrees(reached)})
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        summary: dict[str, Any] = {}
-        for job in jobs:
-            vectors = self.decode(job)
-            (hold, scores), turns = self.held(vectors), self.turns(vectors)
-            head, bump = turns.head_degrees_s, turns.bump_degrees_s
-            scores["gain"] = (head * bump).sum(skipna=False) / (head**2).sum()
-            if job is not jobs[0]:
-                write_control(folder, job, hold=hold, turns=turns)
-                summary |= {f"{name}_{job.name}": value for name, value in scores.items()}
-                continue
-            write_table(folder / "hold.csv", hold)
-            write_table(folder / "turns.csv", turns)
-            gains = bump / head
-            summary |= scores | {"gain_least": gains.min(skipna=False), "gain_most": gains.max(skipna=False)}
-            summary |= self.foraging(np.unwrap(np.angle(vectors[self.path_frame :])).astype(float), folder)
-        return known(summary)
+        vectors = self.decode(jobs[0])
+        outcome = self.assess(vectors)
+        gains = outcome.tables["turns"].bump_degrees_s / outcome.tables["turns"].head_degrees_s
+        return {
+            **record(folder, outcome),
+            "gain_least": gains.min(skipna=False),
+            "gain_most": gains.max(skipna=False),
+            **self.foraging(np.unwrap(np.angle(vectors[self.path_frame :])).astype(float), folder),
+            **record_controls(folder, jobs[1:], lambda job: self.assess(self.decode(job))),
+        }
+
+    def assess(self, vectors: Any) -> Outcome:
+        held, turns = self.held(vectors), self.turns(vectors)
+        gain = (turns.head_degrees_s * turns.bump_degrees_s).sum(skipna=False) / (turns.head_degrees_s**2).sum()
+        return Outcome({**held.scores, "gain": gain}, {**held.tables, "turns": turns})
 
     def foraging(self, decoded: Values, folder: Path) -> dict[str, float]:
         edges = self.headings
@@ -114,7 +113,7 @@ class HeadDirection(Holding[Settings]):
         decoded = decoded - 2 * np.pi * round((decoded[0] - true[0]) / (2 * np.pi))
         times_s = (self.path_frame + 0.5 + np.arange(len(true))) * FRAME_S
         table = {"time_s": times_s, "heading_degrees": np.degrees(true), "decoded_degrees": np.degrees(decoded)}
-        write_table(folder / "heading.csv", pd.DataFrame(table).round(3))
+        write_tables(folder, heading=pd.DataFrame(table).round(3))
         return {
             "path_gain": bumps.gain(decoded[:, None], true[:, None], GAIN_FRAMES),
             "path_drift_10s_degrees": np.degrees(bumps.drift(decoded[:, None], true[:, None], DRIFT_FRAMES)),

@@ -6,7 +6,6 @@ they began, and the learnt ones shuffled.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +16,16 @@ from brian2 import Quantity
 from hippo_stdp.engine.job import Job
 from hippo_stdp.engine.signals import Signal, on_mesh
 from hippo_stdp.engine.wiring import read_pairs
-from hippo_stdp.io.result import write_table
 from hippo_stdp.models.bumps import Ring
 from hippo_stdp.models.ca3 import RECURRENT
 from hippo_stdp.models.circuit import Circuit, fixed_weights
 from hippo_stdp.models.fields import description, number, section, setting
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.symmetric import SymmetricSTDP
-from hippo_stdp.protocols.base.experiment import Bench, write_control
+from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.holding import Holding, RingSettings
-from hippo_stdp.protocols.base.spatial import known
+from hippo_stdp.protocols.base.schedule import shuffled, untrained
+from hippo_stdp.protocols.base.scoring import Outcome, record, record_controls, write_tables
 from hippo_stdp.protocols.running.entry import main, run_function
 
 MESH = np.linspace(0, 2 * np.pi, 721)
@@ -54,33 +53,27 @@ class LearntRing(Holding[Settings]):
     def steps(self) -> int:
         return self.path_steps + self.hold_frames * self.frame_steps
 
-    def runs(self, bench: Bench) -> list[Job]:
+    def jobs(self, bench: Bench) -> list[Job]:
         network, sheet = self.settings.network, self.settings.network.sheet
         away = sheet.distance(MESH[:, None, None], sheet.places) / (network.radius / 2)
         tuning = 2 * float(self.settings.vision) * np.maximum(1 - away**2, -2)
         vision = Signal(on_mesh(self.headings[1:] % (2 * np.pi), MESH), tuning, self.frame_steps)
         training = self.job("exploration", bench, self.path_steps, self.inputs([], vision))
         efficacy_v = self.ring().projections[0].efficacy_v / self.settings.rule.w_max
-        fixed, cues = self.ring(rule=fixed_weights(), efficacy_v=efficacy_v), self.hold_cues(len(self.positions_m))
-        test = self.job("learnt", bench, self.steps, self.inputs(cues), circuit=fixed).after(training)
-        untrained = replace(test, name="untrained", weights={}, needs=None)
-        return [training, test, untrained, replace(test, name="shuffled", shuffle=True)]
+        fixed, steps = self.ring(rule=fixed_weights(), efficacy_v=efficacy_v), self.hold_frames * self.frame_steps
+        test = self.job("learnt", bench, steps, self.inputs(self.hold_cues()), training, circuit=fixed)
+        return [training, test, untrained(test), shuffled(test)]
 
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return jobs[:2]
+    def assess(self, job: Job) -> Outcome:
+        return self.held(self.decode(job))
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        hold, summary = self.held(self.decode(jobs[1]))
-        write_table(folder / "hold.csv", hold)
-        for job in jobs[2:]:
-            hold, scores = self.held(self.decode(job))
-            write_control(folder, job, hold=hold)
-            summary |= {f"{name}_{job.name}": value for name, value in scores.items()}
+        summary = record(folder, self.assess(jobs[1])) | record_controls(folder, jobs[2:], self.assess)
         size, (pre, post) = self.settings.network.size, read_pairs(bench.wiring, RECURRENT)
         apart = ((post - pre + size // 2) % size - size // 2) * 360 / size
         weights = pd.DataFrame({"apart_degrees": apart, "w": np.load(jobs[0].final_weights(RECURRENT))})
-        write_table(folder / "profile.csv", weights.groupby("apart_degrees").w.agg(["mean", "std"]).reset_index())
-        return known(summary | {"w_mean": weights.w.mean(), "exploration_s": self.path_steps * self.dt_s})
+        write_tables(folder, profile=weights.groupby("apart_degrees").w.agg(["mean", "std"]).reset_index())
+        return summary | {"w_mean": weights.w.mean(), "exploration_s": self.path_steps * self.dt_s}
 
 
 EXPERIMENT = LearntRing

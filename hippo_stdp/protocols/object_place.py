@@ -7,7 +7,6 @@ alone. The controls have the weights as they began, and the learnt ones shuffled
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,10 +16,10 @@ import pandas as pd
 from brian2 import Quantity
 from numpy.typing import NDArray
 
+from hippo_stdp.analysis.activity import joined
 from hippo_stdp.engine.job import Input, Job, Stimulus
 from hippo_stdp.engine.signals import Signal, mesh_points, on_mesh
 from hippo_stdp.errors import SettingError
-from hippo_stdp.io.result import write_table
 from hippo_stdp.models import gaze
 from hippo_stdp.models.bumps import RecurrentCells
 from hippo_stdp.models.ca3 import EXCITATORY
@@ -29,12 +28,14 @@ from hippo_stdp.models.fields import Description, choice, description, integer, 
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.symmetric import SymmetricSTDP
 from hippo_stdp.models.sheet import Sheet, Values
-from hippo_stdp.protocols.base.experiment import Bench, write_control
-from hippo_stdp.protocols.base.spatial import FRAME_S, OnPath, PathSettings, known
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.schedule import shuffled, spaced, untrained
+from hippo_stdp.protocols.base.scoring import Outcome, record, record_controls, write_tables
+from hippo_stdp.protocols.base.spatial import OnPath, PathSettings
 from hippo_stdp.protocols.running.entry import main, run_function
 
 GAP_FRAMES, CUE_FRAMES = 25, 25
-MARGIN, MAX_TURN = 1.25, 2 * np.pi
+MARGIN = 1.25
 
 
 @description
@@ -84,7 +85,7 @@ class ObjectPlace(OnPath[Settings]):
         """Frame x dimension of the sheet."""
         if self.settings.space == "place":
             return self.positions_m
-        return gaze.looked_at(self.positions_m, self.path.headings(FRAME_S, MAX_TURN)[1:], self.path.arena_m)[:, None]
+        return gaze.looked_at(self.positions_m, self.facing, self.path.arena_m)[:, None]
 
     @cached_property
     def object_places(self) -> Values:
@@ -116,8 +117,13 @@ class ObjectPlace(OnPath[Settings]):
         return self.network(rule=self.settings.rule.as_rule(), efficacy_v=0.0)
 
     @property
+    def windows(self) -> list[tuple[int, int]]:
+        """When each cue is on, in steps from the start of the test."""
+        return spaced(2 * self.settings.objects.count, CUE_FRAMES * self.frame_steps, GAP_FRAMES * self.frame_steps)
+
+    @property
     def steps(self) -> int:
-        return self.path_steps + 2 * self.settings.objects.count * (GAP_FRAMES + CUE_FRAMES) * self.frame_steps
+        return self.path_steps + self.windows[-1][1]
 
     def senses(self) -> Signal:
         field_m = float(self.settings.network.field)
@@ -133,13 +139,10 @@ class ObjectPlace(OnPath[Settings]):
         """Each object, and then each object's place."""
         size, level = self.settings.objects.size, self.settings.network.level + 2 * float(self.settings.vision)
         objects = [len(self.sheet) + k * size + np.arange(size) for k in range(self.settings.objects.count)]
-        cues = []
-        for trial, cells in enumerate([*objects, *map(self.near, self.object_places)]):
-            stop = self.path_steps + (trial + 1) * (GAP_FRAMES + CUE_FRAMES) * self.frame_steps
-            cues.append(Stimulus(stop - CUE_FRAMES * self.frame_steps, stop, cells, level))
-        return cues
+        cued = [*objects, *map(self.near, self.object_places)]
+        return [Stimulus(*window, cells, level) for window, cells in zip(self.windows, cued, strict=True)]
 
-    def runs(self, bench: Bench) -> list[Job]:
+    def jobs(self, bench: Bench) -> list[Job]:
         network, everyone = self.settings.network, np.arange(self.circuit.populations[0].size)
         exploring = {EXCITATORY: Input(network.level, (), self.senses())}
         training = self.job("exploration", bench, self.path_steps, exploring)
@@ -149,22 +152,18 @@ class ObjectPlace(OnPath[Settings]):
         efficacy_v = self.network().projections[0].efficacy_v / self.settings.rule.w_max
         fixed = self.network(rule=fixed_weights(), efficacy_v=efficacy_v)
         inputs = {EXCITATORY: Input(network.level, [*gaps, *self.cues])}
-        test = self.job("learnt", bench, self.steps, inputs, circuit=fixed).after(training)
-        untrained = replace(test, name="untrained", weights={}, needs=None)
-        return [training, test, untrained, replace(test, name="shuffled", shuffle=True)]
+        test = self.job("learnt", bench, self.windows[-1][1], inputs, training, circuit=fixed)
+        return [training, test, untrained(test), shuffled(test)]
 
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return jobs[:2]
-
-    def recall(self, job: Job) -> pd.DataFrame:
+    def assess(self, job: Job) -> Outcome:
         """Only the uncued kind of cell is read, in the second half of each cue. Silence recalls nothing."""
-        steps, cells = np.concatenate([np.empty((0, 2), np.int32), *job.spikes(EXCITATORY)]).T
+        steps, cells = joined(job.spikes(EXCITATORY)).T
         count, sheet, rows = self.settings.objects.count, self.sheet, []
-        for trial, cue in enumerate(self.cues):
-            fired = cells[(steps >= (cue.start + cue.stop) // 2) & (steps < cue.stop)]
+        for trial, (start, stop) in enumerate(job.start + np.array(self.windows)):
+            fired = cells[(steps >= (start + stop) // 2) & (steps < stop)]
             spatial, objects = fired[fired < len(sheet)], fired[fired >= len(sheet)] - len(sheet)
             row: dict[str, Any] = {"cued": "object" if trial < count else "place", "object": trial % count}
-            row |= {"start_s": cue.start * self.dt_s, "stop_s": cue.stop * self.dt_s, "recalled": -1, "error_m": np.nan}
+            row |= {"start_s": start * self.dt_s, "stop_s": stop * self.dt_s, "recalled": -1, "error_m": np.nan}
             if trial < count and len(spatial):
                 vector = np.exp(2j * np.pi * sheet.places[spatial] / sheet.period).mean(axis=0)
                 errors_m = sheet.distance(self.object_places, np.angle(vector) / (2 * np.pi) * sheet.period)
@@ -172,24 +171,18 @@ class ObjectPlace(OnPath[Settings]):
             elif trial >= count and len(objects):
                 row["recalled"] = np.bincount(objects // self.settings.objects.size).argmax()
             rows.append(row)
-        return pd.DataFrame(rows)
+        recall = pd.DataFrame(rows)
+        right = (recall.recalled == recall.object).groupby(recall.cued).mean()
+        scores = {"place_from_object": right.object, "object_from_place": right.place}
+        return Outcome(scores | {"place_error_m": recall.error_m.mean()}, {"recall": recall})
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        summary: dict[str, Any] = {}
-        for job in jobs[1:]:
-            recall, suffix = self.recall(job), "" if job is jobs[1] else f"_{job.name}"
-            if suffix:
-                write_control(folder, job, recall=recall)
-            else:
-                write_table(folder / "recall.csv", recall)
-            right = (recall.recalled == recall.object).groupby(recall.cued).mean()
-            summary[f"place_from_object{suffix}"], summary[f"object_from_place{suffix}"] = right.object, right.place
-            summary[f"place_error_m{suffix}"] = recall.error_m.mean()
+        summary = record(folder, self.assess(jobs[1])) | record_controls(folder, jobs[2:], self.assess)
         places = self.object_places
         points = places if self.dimensions == 2 else gaze.wall_points(places[:, 0], self.path.arena_m)
-        write_table(folder / "objects.csv", pd.DataFrame(points, columns=["x_m", "y_m"]))
+        write_tables(folder, objects=pd.DataFrame(points, columns=["x_m", "y_m"]))
         self.write_path(folder)
-        return known(summary)
+        return summary
 
 
 EXPERIMENT = ObjectPlace

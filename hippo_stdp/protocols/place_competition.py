@@ -5,14 +5,13 @@ measured with the weights fixed and new input spikes. The control has the same t
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from hippo_stdp.engine.job import Input, Job
+from hippo_stdp.engine.job import Job
 from hippo_stdp.models.circuit import Circuit, Profile
 from hippo_stdp.models.fields import description, number, section, setting
 from hippo_stdp.models.mechanisms import MultiplicativeScaling
@@ -21,6 +20,7 @@ from hippo_stdp.models.rules.symmetric import SymmetricSTDP
 from hippo_stdp.models.sheet import Values
 from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.place_cells import PlaceCells, PlaceLayer, PlaceSettings
+from hippo_stdp.protocols.base.schedule import untrained
 from hippo_stdp.protocols.running.entry import main, run_function
 
 HEBB = SymmetricSTDP(a_plus=0.002, tau="50 ms") + MultiplicativeScaling(scaling_rate="0.2 Hz", tau_scaling="400 s")
@@ -59,23 +59,17 @@ class PlaceCompetition(PlaceCells[S]):
     def build(self) -> Circuit:
         return self.layer(self.profile, rule=self.settings.rule.as_rule())
 
-    def learning(self, bench: Bench, name: str, trains: Sequence[Values], test: dict[str, Input]) -> list[Job]:
-        """The training, and the test that follows it."""
+    def learning(self, name: str, bench: Bench, lessons: Sequence[Values], test: Sequence[Values]) -> list[Job]:
+        """The training on some grid cells' spikes, and the test on others that follows it."""
         network = self.settings.network
         efficacy_v = network.efficacy_v(network.efficacy, network.inputs) / self.settings.rule.w_max
-        training = self.job(f"{name}_training", bench, self.path_steps, self.inputs(trains))
-        frozen = self.job(name, bench, self.steps, test, circuit=self.layer(self.profile, efficacy_v=efficacy_v))
-        return [training, frozen.after(training)]
+        training = self.job(f"{name}_training", bench, self.path_steps, self.inputs(lessons))
+        fixed = self.layer(self.profile, efficacy_v=efficacy_v)
+        return [training, self.job(name, bench, self.path_steps, self.inputs(test), training, circuit=fixed)]
 
-    def with_untrained(self, bench: Bench, training: Sequence[Values], test: Sequence[Values]) -> list[Job]:
-        jobs = self.learning(bench, "trained", training, self.inputs(test, self.path_steps))
-        return [*jobs, replace(jobs[1], name="untrained", weights={}, needs=None)]
-
-    def runs(self, bench: Bench) -> list[Job]:
-        return self.with_untrained(bench, self.grid_trains("training"), self.grid_trains("test"))
-
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return jobs[:2]
+    def jobs(self, bench: Bench) -> list[Job]:
+        training, test = self.learning("trained", bench, self.grid_trains("training"), self.grid_trains("test"))
+        return [training, test, untrained(test)]
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         return self.place_scores({"": jobs[1]} | {job.name: job for job in jobs[2:] if job.start}, folder)

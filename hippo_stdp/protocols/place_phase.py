@@ -17,6 +17,7 @@ from hippo_stdp.models.rules.symmetric import SymmetricSTDP
 from hippo_stdp.models.sheet import Values
 from hippo_stdp.protocols import place_competition
 from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.schedule import untrained
 from hippo_stdp.protocols.place_competition import LearningLayer, PlaceCompetition
 from hippo_stdp.protocols.running.entry import main, run_function
 
@@ -40,12 +41,10 @@ class PlacePhase(PlaceCompetition[Settings]):
         rng, theta = self.random(purpose), self.settings.theta
         return [theta.timed(train, grid, self.path, rng) for train, grid in zip(trains, self.grids, strict=True)]
 
-    def runs(self, bench: Bench) -> list[Job]:
-        training, test = self.grid_trains("training"), self.grid_trains("test")
-        return [
-            *self.with_untrained(bench, self.timed(training, "training phases"), self.timed(test, "test phases")),
-            *self.learning(bench, "random_phases", training, self.inputs(test, self.path_steps)),
-        ]
+    def jobs(self, bench: Bench) -> list[Job]:
+        lessons, test = self.grid_trains("training"), self.grid_trains("test")
+        jobs = self.learning("trained", bench, self.timed(lessons, "training phases"), self.timed(test, "test phases"))
+        return [*jobs, untrained(jobs[1]), *self.learning("random_phases", bench, lessons, test)]
 
 
 EXPERIMENT = PlacePhase

@@ -50,7 +50,7 @@ class PlaceSummation(PlaceCells[Settings]):
         rates = np.stack([grid.rate(self.centres_m) for grid in self.grids], axis=1)
         return self.summing(np.argsort(-rates, axis=1)[:, : self.settings.network.inputs])
 
-    def runs(self, bench: Bench) -> list[Job]:
+    def jobs(self, bench: Bench) -> list[Job]:
         job = self.job("summation", bench, self.steps, self.inputs(self.grid_trains("test")))
         scattered = self.summing(self.random_inputs())
         return [job, replace(job, name="random_grids", circuit=scattered, wiring=bench.wiring.with_name("scattered"))]

@@ -18,12 +18,17 @@ from brian2 import Quantity
 from hippo_stdp.analysis.activity import window_statistics
 from hippo_stdp.engine.job import Job
 from hippo_stdp.errors import SettingError
-from hippo_stdp.io.result import write_table
 from hippo_stdp.models.ca3 import CA3, EXCITATORY, RECURRENT, DriveSettings, NetworkSettings
 from hippo_stdp.models.fields import Description, description, number, section, setting
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.pair import PairSTDP
-from hippo_stdp.protocols.base.experiment import Bench, Experiment, mean_or_none, write_control
+from hippo_stdp.protocols.base.ca3 import CA3Experiment, following
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.scoring import (
+    Outcome,
+    record,
+    write_control,
+)
 from hippo_stdp.protocols.running.entry import main, run_function
 
 WINDOWS, BINS, PROBES = 20, 40, 10_000
@@ -52,7 +57,7 @@ class Settings(CA3):
             )
 
 
-class Poisson(Experiment[Settings]):
+class Poisson(CA3Experiment[Settings]):
     name = "poisson"
     defaults = Settings()
 
@@ -73,50 +78,46 @@ class Poisson(Experiment[Settings]):
 
     def jobs(self, bench: Bench) -> list[Job]:
         probes = np.sort(self.random("probes").choice(len(bench.rows), min(PROBES, len(bench.rows)), replace=False))
-        job = self.network_job(getattr(self.settings.rule, "weight_dependence", "custom"), bench, (), probes)
+        job = following(
+            self.stage(getattr(self.settings.rule, "weight_dependence", "custom"), bench, self.steps), probes
+        )
         if (other := self.counterpart()) is None:
             return [job]
         circuit = Poisson(replace(self.settings, rule=other), self.seed).circuit
         return [job, replace(job, name=other.weight_dependence, circuit=circuit, save_weights=False, optional=True)]
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        summary: dict[str, Any] = {}
-        w_max = self.settings.rule.w_max
-        windows = list(pairwise(np.linspace(0, self.steps, WINDOWS + 1).astype(int).tolist()))
-        for job in jobs:
-            if failure := job.failure():
-                summary["control_stopped"] = str(failure)
-                continue
-            activity = pd.DataFrame(
-                window_statistics(job.spikes(EXCITATORY), windows, self.settings.network.n_excitatory, self.dt_s)
-            )
-            times, weights = job.probed(RECURRENT)
-            edges = np.linspace(0, w_max, BINS + 1)
-            shares = [np.histogram(np.clip(row, 0, w_max), edges)[0] / len(row) for row in weights]
-            centres = (edges[:-1] + edges[1:]) / 2
-            distribution = pd.DataFrame(
-                {
-                    "time_s": np.repeat(times, BINS),
-                    "w": np.tile(centres, len(times)),
-                    "fraction": np.ravel(shares),
-                }
-            )
-            if job is jobs[0]:
-                write_table(folder / "activity.csv", activity)
-                write_table(folder / "distribution.csv", distribution)
-            else:
-                write_control(folder, job, activity=activity, distribution=distribution)
-            prefix, final = "" if job is jobs[0] else "control_", weights[-1]
-            summary |= {
-                f"{prefix}weight_dependence": job.name,
-                f"{prefix}w_mean": float(final.mean()),
-                f"{prefix}w_sd": float(final.std()),
-                f"{prefix}w_near_bounds": float(np.mean(np.abs(final / w_max - 0.5) > 0.5 - NEAR_BOUND)),
-                f"{prefix}initial_rate_hz": float(activity.rate_hz.iloc[0]),
-                f"{prefix}final_rate_hz": float(activity.rate_hz.iloc[-1]),
-                f"{prefix}isi_cv": mean_or_none(activity.isi_cv.tail(1)),
-            }
+        summary = record(folder, self.assess(jobs[0]))
+        for control in jobs[1:]:
+            if failure := control.failure():
+                return summary | {"control_stopped": str(failure)}
+            scores, tables = self.assess(control)
+            write_control(folder, control, **tables)
+            summary |= {f"control_{name}": value for name, value in scores.items()}
         return summary
+
+    def assess(self, job: Job) -> Outcome:
+        w_max, cells = self.settings.rule.w_max, self.settings.network.n_excitatory
+        windows = list(pairwise(np.linspace(0, self.steps, WINDOWS + 1).astype(int).tolist()))
+        activity = pd.DataFrame(window_statistics(job.spikes(EXCITATORY), windows, cells, self.dt_s))
+        (times, weights), edges = job.probed(RECURRENT), np.linspace(0, w_max, BINS + 1)
+        shares = [np.histogram(np.clip(row, 0, w_max), edges)[0] / len(row) for row in weights]
+        centres, final = (edges[:-1] + edges[1:]) / 2, weights[-1]
+        distribution = {
+            "time_s": np.repeat(times, BINS),
+            "w": np.tile(centres, len(times)),
+            "fraction": np.ravel(shares),
+        }
+        scores = {
+            "weight_dependence": job.name,
+            "w_mean": final.mean(),
+            "w_sd": final.std(),
+            "w_near_bounds": np.mean(np.abs(final / w_max - 0.5) > 0.5 - NEAR_BOUND),
+            "initial_rate_hz": activity.rate_hz.iloc[0],
+            "final_rate_hz": activity.rate_hz.iloc[-1],
+            "isi_cv": activity.isi_cv.iloc[-1],
+        }
+        return Outcome(scores, {"activity": activity, "distribution": pd.DataFrame(distribution)})
 
 
 EXPERIMENT = Poisson

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from brian2 import Quantity
+from numpy.typing import NDArray
 
 from hippo_stdp.analysis.theory import has_closed_form, pair_drift
 from hippo_stdp.analysis.weights import growth_table, reciprocal_pairs, sign_change
@@ -20,11 +21,15 @@ from hippo_stdp.engine import lone_synapses as lone
 from hippo_stdp.engine.job import Input, Job, Stimulus
 from hippo_stdp.errors import SettingError
 from hippo_stdp.io.arrays import ArrayFile
-from hippo_stdp.io.result import write_table
 from hippo_stdp.models.ca3 import CA3, EXCITATORY, RECURRENT, NetworkSettings, TwoRateDriveSettings
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.membrane import cell_variables
-from hippo_stdp.protocols.base.experiment import Bench, Experiment, mean_or_none
+from hippo_stdp.protocols.base.ca3 import CA3Experiment, following, record_growth
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.scoring import (
+    mean_or_none,
+    write_tables,
+)
 from hippo_stdp.protocols.running.entry import main, run_function
 
 SIDES = ("background", "foreground")
@@ -71,7 +76,7 @@ class Settings(CA3):
             raise SettingError("foreground.size", f"must be below network.n_excitatory ({self.network.n_excitatory}).")
 
 
-class RateCoded(Experiment[Settings]):
+class RateCoded(CA3Experiment[Settings]):
     name = "rate_coded"
     defaults = Settings()
 
@@ -89,17 +94,16 @@ class RateCoded(Experiment[Settings]):
         pre = dict.fromkeys(self.settings.drive.rates_hz.values())
         return pd.DataFrame([(each, rate) for each in pre for rate in post], columns=["pre_rate_hz", "post_rate_hz"])
 
-    def probes(self, bench: Bench) -> pd.DataFrame:
+    def kinds_of_synapse(self, bench: Bench) -> tuple[pd.DataFrame, NDArray[Any]]:
         size, rng = self.settings.foreground.size, self.random("rows")
         sides = np.split(np.arange(self.settings.network.n_excitatory), [size])
         synapses = bench.rows.leaving(np.concatenate([bench.rows.sample(cells, rng) for cells in sides]))
-        return self.choose_probes(
-            synapses, CLASSES[(synapses.pre < size).astype(int), (synapses.post < size).astype(int)]
-        )
+        return synapses, CLASSES[(synapses.pre < size).astype(int), (synapses.post < size).astype(int)]
 
     def jobs(self, bench: Bench) -> list[Job]:
         foreground = Stimulus(0, self.steps, np.arange(self.settings.foreground.size), bench.levels["foreground"])
-        network = self.network_job("trained", bench, [foreground], self.probes(bench).synapse.to_numpy())
+        network = self.stage("trained", bench, self.steps, {EXCITATORY: [foreground]})
+        network = following(network, self.probes(bench).synapse)
         rule = self.settings.rule.as_rule()
         if cell_variables(rule):
             return [network]
@@ -130,15 +134,11 @@ class RateCoded(Experiment[Settings]):
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         network, size = jobs[0], self.settings.foreground.size
-        growth = growth_table(*network.probed(RECURRENT), self.probes(bench).kind.to_numpy())
-        write_table(folder / "growth.csv", growth)
-        summary: dict[str, Any] = {
-            f"w_{kind.replace(' ', '_')}": mean_or_none(growth[growth.synapses == kind]["mean"].tail(1))
-            for kind in CLASSES.ravel()[::-1]
-        }
+        kinds = {f"w_{kind.replace(' ', '_')}": kind for kind in CLASSES.ravel()[::-1]}
+        summary = record_growth(folder, network, self.probes(bench), kinds)
         cells = bench.rows.sample(np.arange(size), self.random("pairs"), 4 * 10**6)
         pairs = reciprocal_pairs(bench.rows.leaving(cells, ArrayFile(network.final_weights(RECURRENT))))
-        write_table(folder / "reciprocal.csv", pairs)
+        write_tables(folder, reciprocal=pairs)
         strong = pairs[["w_forward", "w_back"]].to_numpy() > self.middle_weight
         summary["reciprocal_strong"] = mean_or_none(strong.all(axis=1))
         summary["reciprocal_strong_by_chance"] = float(strong.mean() ** 2) if len(strong) else None
@@ -160,7 +160,7 @@ class RateCoded(Experiment[Settings]):
                 for pre, post in self.bcm_rates.to_numpy()
             ],
         )
-        write_table(folder / "bcm.csv", curve)
+        write_tables(folder, bcm=curve)
         post_hz, measured, theory = curve.tail(BCM_POINTS)[["post_rate_hz", "drift_per_s", "theory_per_s"]].to_numpy().T
         return {
             "bcm_threshold_hz": sign_change(post_hz, measured),
@@ -171,7 +171,7 @@ class RateCoded(Experiment[Settings]):
         times, weights = job.probed(lone.SYNAPSES)
         targets = np.array(["silent"] + ["at the background rate"] * SYNAPSES_PER_POINT)
         ratios = weights / self.middle_weight
-        write_table(folder / "pre_only.csv", growth_table(times, ratios, targets))
+        write_tables(folder, pre_only=growth_table(times, ratios, targets))
         return {
             "pre_only_silent_ratio": float(ratios[-1, 0]),
             "pre_only_background_ratio": float(ratios[-1, 1:].mean()),

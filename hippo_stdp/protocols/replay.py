@@ -6,7 +6,6 @@ theta, and the trained weights dealt out at random among the synapses.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,27 +15,28 @@ import pandas as pd
 from brian2 import Quantity
 from numpy.typing import NDArray
 
+from hippo_stdp.analysis.activity import joined, of_cells
 from hippo_stdp.analysis.precession import Precession, precession
 from hippo_stdp.analysis.rate_maps import RateMaps
 from hippo_stdp.analysis.replay import ALPHA, MIN_BINS, SCORES, bursts, score_event
-from hippo_stdp.analysis.weights import growth_table
 from hippo_stdp.engine.job import Job
-from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.errors import SettingError
 from hippo_stdp.io.extras import optional
 from hippo_stdp.io.laps import laps
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT, TwoRateDriveSettings
-from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.models.trajectory import TrajectorySettings
-from hippo_stdp.protocols.base.experiment import SAMPLES, Bench, mean_or_none, write_control
-from hippo_stdp.protocols.base.phased import PhasedExperiment
+from hippo_stdp.protocols.base.ca3 import following, record_growth
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.networks import CHAIN_CA3
+from hippo_stdp.protocols.base.phased import Phased
+from hippo_stdp.protocols.base.schedule import rewarded, shuffled, unguarded
+from hippo_stdp.protocols.base.scoring import Outcome, mean_or_none, record, record_controls, write_tables
 from hippo_stdp.protocols.base.track import FRAME_S, FieldSettings, Track
 from hippo_stdp.protocols.running.entry import main, run_function
-from hippo_stdp.protocols.sequence import CHAIN_CA3
 
 # Activity that lasts longer is no sharp wave, and is not decoded.
 MAX_EVENT_S = 1.0
@@ -93,14 +93,10 @@ class Settings(Formation):
             raise SettingError("decoding.threshold", "must be above drive.background_rate, or all rest is one event.")
 
 
-class Replay(PhasedExperiment[Settings]):
+class Replay(Phased[Settings]):
     name = "replay"
     defaults = resolve(Settings(), CHAIN_CA3, _NETWORK)
     reuses_network = False
-
-    @property
-    def calibrated_circuit(self) -> Circuit:
-        return self.gated_core
 
     @cached_property
     def track(self) -> Track:
@@ -127,93 +123,74 @@ class Replay(PhasedExperiment[Settings]):
 
     @cached_property
     def recorded(self) -> NDArray[np.int64]:
-        cells = self.random("recorded cells").permutation(self.settings.network.n_excitatory)
-        return np.sort(cells[: self.settings.decoding.cells])
+        return self.some_cells("recorded cells", self.settings.decoding.cells)
 
     def network_facts(self, bench: Bench) -> dict[str, Any]:
         return super().network_facts(bench) | {"track_m": self.track.length_m}
 
-    def prepare(self, bench: Bench) -> None:
-        np.save(bench.wiring / "positions.npy", self.track.frames.position_m.to_numpy(np.float32))
+    @property
+    def route_m(self) -> NDArray[np.float32]:
+        return self.track.frames.position_m.to_numpy(np.float32)
 
-    def probes(self, bench: Bench) -> pd.DataFrame:
+    def kinds_of_synapse(self, bench: Bench) -> tuple[pd.DataFrame, NDArray[Any]]:
         """Synapses onto cells whose centre is up to half a field ahead or behind, and onto those over a field away."""
         centres = self.track.centres_m / self.track.width_m
         synapses = bench.rows.leaving(bench.rows.sample(np.arange(len(centres)), self.random("rows")))
         ahead = centres[synapses.post] - centres[synapses.pre]
         kinds = np.where(np.abs(ahead) > 1, "far", np.where(ahead > 0, "forward", "backward"))
         kept = (np.abs(ahead) <= 0.5) | (np.abs(ahead) > 1)
-        return self.choose_probes(synapses[kept], kinds[kept])
+        return synapses[kept], kinds[kept]
 
     def run_laps(self, name: str, bench: Bench, phase: Phase, cycles: float) -> Job:
-        """A rule that takes rewards gets one at the end of the last lap."""
-        job = self.phase_job(name, bench, phase, len(self.track.frames) * self.frame_steps, {})
         signal = self.track.signal(bench.levels["foreground"] - bench.levels["background"], cycles, self.frame_steps)
-        inputs = {**job.inputs, EXCITATORY: replace(job.inputs[EXCITATORY], signal=signal)}
-        return replace(job, inputs=inputs, rewards=range(job.stop - 1, job.stop))
+        steps = len(self.track.frames) * self.frame_steps
+        return rewarded(self.stage(name, bench, steps, signal=signal, circuit=self.during(phase)))
+
+    def rest(self, name: str, bench: Bench, after: Job) -> Job:
+        circuit = self.during(self.settings.phases.rest)
+        return self.stage(name, bench, self.settings.steps("rest.duration"), after=after, circuit=circuit)
 
     def jobs(self, bench: Bench) -> list[Job]:
-        before, now = np.load(bench.wiring / "positions.npy"), self.track.frames.position_m
-        if len(before) != len(now) or not np.allclose(before, now):
-            raise InputError("The trajectory has changed since this run began. Restore it, or start a new run.")
-        phases, cycles = self.settings.phases, self.settings.fields.precession
-
-        def rest(name: str, after: Job) -> Job:
-            return self.phase_job(name, bench, phases.rest, self.settings.steps("rest.duration"), {}, after)
-
-        trained = self.run_laps("training", bench, phases.training, cycles)
-        probes = {RECURRENT: self.probes(bench).synapse.to_numpy()}
-        trained = replace(trained, probes=probes, probe_every=-(-trained.stop // SAMPLES))
-        # A control that runs away shows it in its rate, and must not cost the trained network.
-        blocked, locked = (
-            replace(self.run_laps(*each), max_rate_hz={})
-            for each in (
-                ("blocked_training", bench, phases.training.also(block=RECURRENT), cycles),
-                ("locked_training", bench, phases.training, 0.0),
-            )
-        )
-        rests = rest("blocked", blocked), rest("locked", locked), replace(rest("shuffled", trained), shuffle=True)
-        controls = (replace(job, max_rate_hz={}, save_weights=False) for job in rests)
-        return [trained, rest("rest", trained), blocked, locked, *controls]
-
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return jobs[:2]
+        phase, cycles = self.settings.phases.training, self.settings.fields.precession
+        trained = following(self.run_laps("training", bench, phase, cycles), self.probes(bench).synapse)
+        blocked = unguarded(self.run_laps("blocked_training", bench, phase.also(block=RECURRENT), cycles))
+        locked = unguarded(self.run_laps("locked_training", bench, phase, 0.0))
+        rest = self.rest("rest", bench, trained)
+        controls = self.rest("blocked", bench, blocked), self.rest("locked", bench, locked), shuffled(rest)
+        return [trained, rest, blocked, locked, *(unguarded(job, save_weights=False) for job in controls)]
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        summary: dict[str, Any] = {}
-        for rest in jobs:
-            if (training := rest.needs) is None:
-                continue
-            located = self.locate(training)
-            maps = self.track.maps(located, self.recorded)
-            scores, tables = self.score_rest(rest, maps)
-            if not rest.shuffle:
-                of_fields, more = self.score_fields(located)
-                scores, tables = of_fields | scores, tables | more
-            if rest is jobs[1]:
-                tables["field_spikes"] = located[["cell", "time_s", "lap", "position_m", "offset", "phase"]]
-                for name, table in tables.items():
-                    write_table(folder / f"{name}.csv", table)
-                summary |= scores
-            else:
-                write_control(folder, rest, **tables)
-                summary |= {_of_control(name, rest.name): value for name, value in scores.items()}
-        write_table(folder / "trajectory.csv", self.track.frames[["time_s", "lap", "position_m", "running"]][::10])
-        growth = growth_table(*jobs[0].probed(RECURRENT), self.probes(bench).kind.to_numpy())
-        write_table(folder / "growth.csv", growth)
-        for kind in ("forward", "backward", "far"):
-            summary[f"w_{kind}"] = mean_or_none(growth[growth.synapses == kind]["mean"].tail(1))
-        return summary
+        trained, rest, *others = jobs
+        write_tables(
+            folder,
+            field_spikes=self.locate(trained)[["cell", "time_s", "lap", "position_m", "offset", "phase"]],
+            trajectory=self.track.frames[["time_s", "lap", "position_m", "running"]][::10],
+        )
+        kinds = {f"w_{kind}": kind for kind in ("forward", "backward", "far")}
+        return {
+            **record(folder, self.assess(rest)),
+            **record_controls(folder, (job for job in others if job.needs), self.assess),
+            **record_growth(folder, trained, self.probes(bench), kinds),
+        }
+
+    def assess(self, rest: Job) -> Outcome:
+        """A rest, and the laps before it unless they are the main run's too."""
+        assert rest.needs is not None
+        located = self.locate(rest.needs)
+        events = self.score_rest(rest, self.track.maps(located, self.recorded))
+        if rest.shuffle:
+            return events
+        fields = self.score_fields(located)
+        return Outcome({**fields.scores, **events.scores}, {**fields.tables, **events.tables})
 
     def recorded_spikes(self, job: Job) -> NDArray[np.int32]:
-        chunks = (chunk[np.isin(chunk[:, 1], self.recorded)] for chunk in job.spikes(EXCITATORY))
-        return np.concatenate([np.empty((0, 2), np.int32), *chunks])
+        return joined(of_cells(job.spikes(EXCITATORY), self.recorded))
 
     def locate(self, job: Job) -> pd.DataFrame:
         steps, cells = self.recorded_spikes(job).T
         return self.track.locate(cells, steps // self.frame_steps, steps * self.dt_s)
 
-    def score_fields(self, located: pd.DataFrame) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    def score_fields(self, located: pd.DataFrame) -> Outcome:
         """Precession within half a field of the centre, and each lap's centre of mass within a whole field of it."""
         inner = self.track.inner(self.recorded)
         near = located[located.cell.isin(inner) & (located.offset.abs() <= 1)]
@@ -231,7 +208,7 @@ class Replay(PhasedExperiment[Settings]):
             "precessing": mean_or_none((cells.slope < 0) & (cells.p < ALPHA)) if cells.p.notna().any() else None,
             "field_shift_cm": mean_or_none(shifts_cm.iloc[1:].tail(1)),
         }
-        return scores, {"cells": cells, "shifts": shifts_cm.rename_axis("lap").reset_index(name="shift_cm")}
+        return Outcome(scores, {"cells": cells, "shifts": shifts_cm.rename_axis("lap").reset_index(name="shift_cm")})
 
     def find_events(self, job: Job) -> NDArray[np.int64]:
         """Rows of start and stop, in steps, from the rate of all the cells."""
@@ -242,7 +219,7 @@ class Replay(PhasedExperiment[Settings]):
         frames = bursts(rate_hz, FRAME_S, float(decoding.threshold), MIN_BINS * float(decoding.bin))
         return job.start + frames * self.frame_steps
 
-    def score_rest(self, job: Job, maps: RateMaps) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    def score_rest(self, job: Job, maps: RateMaps) -> Outcome:
         """Each event is decoded twice: as it is, and with its cells swapped at random, which gives the false alarms."""
         bin_s, bin_steps = float(self.settings.decoding.bin), self.settings.steps("decoding.bin")
         spikes, rng = self.recorded_spikes(job), self.random("shuffles")
@@ -270,13 +247,9 @@ class Replay(PhasedExperiment[Settings]):
             "compression": mean_or_none(events.speed_m_s[events.direction != 0].abs() / running_m_s),
             "rest_rate_hz": float(job.spike_counts(EXCITATORY).mean() / float(self.settings.rest.duration)),
         }
-        return scores, {"events": events, "decoded": pd.DataFrame(paths, columns=["event", "time_s", "position_m"])}
-
-
-def _of_control(score: str, control: str) -> str:
-    """The unit stays last."""
-    stem, _, unit = score.rpartition("_")
-    return f"{stem}_{control}_{unit}" if unit in ("cm", "hz") else f"{score}_{control}"
+        return Outcome(
+            scores, {"events": events, "decoded": pd.DataFrame(paths, columns=["event", "time_s", "position_m"])}
+        )
 
 
 EXPERIMENT = Replay

@@ -19,18 +19,22 @@ from numpy.typing import NDArray
 from hippo_stdp.analysis.activity import window_counts
 from hippo_stdp.engine.job import Job, Stimulus
 from hippo_stdp.errors import SettingError
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT, TwoRateDriveSettings, firing_rate
 from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import Description, choice, description, integer, number, section, setting
-from hippo_stdp.protocols import autoassoc
-from hippo_stdp.protocols.base.experiment import SAMPLES, Bench, write_control
-from hippo_stdp.protocols.base.staged import BALANCED_CA3, SCORES, StagedCA3, require_learning
+from hippo_stdp.protocols.base.ca3 import SAMPLES
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.memory import SCORES, MemorySettings
+from hippo_stdp.protocols.base.networks import BALANCED_CA3
+from hippo_stdp.protocols.base.schedule import rewarded
+from hippo_stdp.protocols.base.scoring import labelled, write_control, write_tables
+from hippo_stdp.protocols.base.staged import Staged
 from hippo_stdp.protocols.running.entry import main, run_function
 
 # The main run comes first. The others' names end the keys of their measures.
 ARMS = ("stimulated", "sham", "blocked")
+MAIN_RUN = ("learnt", "stimulated_course", "stimulated_taught", "stimulated")
 MIN_PATHWAY_SYNAPSES = 30
 REST_S = 2.0
 _duration, _pause = number("ms", above=0), number("ms", least=0)
@@ -72,7 +76,7 @@ class PathwaySettings(Description):
 
 
 @description
-class Settings(autoassoc.Settings):
+class Settings(MemorySettings):
     drive: SeizureDriveSettings = section(SeizureDriveSettings)
     course: CourseSettings = section(CourseSettings)
     block: BlockSettings = section(BlockSettings)
@@ -80,7 +84,7 @@ class Settings(autoassoc.Settings):
 
     def check(self) -> None:
         super().check()
-        require_learning(self)
+        self.require_learning()
         for name in ("course.duration", "course.gap", "course.recovery", "pathway.tetanus"):
             self.steps(name)
         size, most = self.pathway.size, self.network.n_excitatory // 2
@@ -93,9 +97,8 @@ class Settings(autoassoc.Settings):
             )
 
 
-class Saturation(StagedCA3):
+class Saturation(Staged[Settings]):
     name = "saturation"
-    settings: Settings
     defaults = resolve(Settings(), BALANCED_CA3, {"network.efficacy": "1.1 mV"})
 
     @property
@@ -145,6 +148,10 @@ class Saturation(StagedCA3):
         synapses = bench.rows.leaving(senders)
         return synapses[synapses.post.isin(receivers)]
 
+    def kinds_of_synapse(self, bench: Bench) -> tuple[pd.DataFrame, NDArray[Any]]:
+        synapses = self.pathway_synapses(bench)
+        return synapses, np.full(len(synapses), "pathway")
+
     @property
     def blocked_circuit(self) -> Circuit:
         block = self.settings.block
@@ -156,8 +163,7 @@ class Saturation(StagedCA3):
         settings, strong = self.settings, bench.levels["foreground"]
         everyone = np.arange(settings.network.n_excitatory)
         seizures = [Stimulus(*span, everyone, bench.levels["seizure"]) for span in self.seizures]
-        synapses = self.pathway_synapses(bench)
-        probes = {RECURRENT: self.choose_probes(synapses, np.full(len(synapses), "pathway")).synapse.to_numpy()}
+        probes = {RECURRENT: self.probes(bench).synapse.to_numpy()}
         tetanus = Stimulus(0, settings.steps("pathway.tetanus"), self.pathway.ravel(), strong)
         train = Stimulus(*self.test_train, self.pathway[0], strong)
 
@@ -168,23 +174,20 @@ class Saturation(StagedCA3):
         jobs = [learnt, self.test("before", bench, learnt), self.measure("evoked", bench, learnt, train.stop, [train])]
         for arm in ARMS:
             circuit = self.blocked_circuit if arm == "blocked" else self.circuit
-            stimuli = [] if arm == "sham" else seizures
-            course = followed(self.stage(f"{arm}_course", bench, learnt, self.course_steps, stimuli, circuit=circuit))
-            tetanised = followed(self.stage(f"{arm}_tetanus", bench, course, tetanus.stop, [tetanus]))
+            stimuli = {} if arm == "sham" else {EXCITATORY: seizures}
+            course = followed(self.stage(f"{arm}_course", bench, self.course_steps, stimuli, learnt, circuit=circuit))
+            tetanised = followed(self.stage(f"{arm}_tetanus", bench, tetanus.stop, {EXCITATORY: [tetanus]}, course))
             taught = self.teach(f"{arm}_taught", bench, course, self.new)
             jobs += [
                 course,
                 self.test(f"{arm}_retrograde", bench, course),
                 self.measure(f"{arm}_evoked", bench, course, train.stop, [train]),
-                replace(tetanised, rewards=range(tetanised.stop - 1, tetanised.stop)),
+                rewarded(tetanised),
                 self.measure(f"{arm}_tetanised", bench, tetanised, train.stop, [train]),
                 taught,
                 replace(self.test(arm, bench, taught), save_weights=arm == ARMS[0]),
             ]
-        return jobs
-
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return [job for job in jobs if job.name in ("learnt", "stimulated_course", "stimulated_taught", "stimulated")]
+        return sorted(jobs, key=lambda job: job.name not in MAIN_RUN)
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         run = {job.name: job for job in jobs}
@@ -196,7 +199,7 @@ class Saturation(StagedCA3):
         for arm in ARMS:
             trials, retrograde = self.score_trials(run[arm]), self.score_trials(run[f"{arm}_retrograde"])
             if arm == ARMS[0]:
-                write_table(folder / "trials.csv", trials)
+                write_tables(folder, trials=trials)
             else:
                 write_control(folder, run[arm], trials=trials)
             old, new = retrograde[retrograde.pattern.isin(self.old)], trials[trials.pattern.isin(self.new)]
@@ -209,21 +212,18 @@ class Saturation(StagedCA3):
             responses += [course, tetanus]
             summary["epsp_before_mv"] = float(course.epsp_mv.iloc[0])
             measures = {
-                "auc_old{}": old.auc.mean(),
-                "auc_new{}": new.auc.mean(),
-                "epsp{}_mv": course.epsp_mv.iloc[-1],
-                "ltp{}_mv": tetanus.epsp_mv.iloc[-1] - tetanus.epsp_mv.iloc[0],
-                "evoked{}_hz": self.evoked_hz(run[f"{arm}_evoked"]),
-                "evoked_after_tetanus{}_hz": self.evoked_hz(run[f"{arm}_tetanised"]),
-                "other_rate{}_hz": old.other_rate_hz.mean(),
-                "rest_rate{}_hz": self.rate_hz(run[f"{arm}_evoked"], [(start // 2, start)]),
-                "seizure_rate{}_hz": self.rate_hz(run[f"{arm}_course"], self.seizures),
+                "auc_old": old.auc.mean(),
+                "auc_new": new.auc.mean(),
+                "epsp_mv": course.epsp_mv.iloc[-1],
+                "ltp_mv": tetanus.epsp_mv.iloc[-1] - tetanus.epsp_mv.iloc[0],
+                "evoked_hz": self.evoked_hz(run[f"{arm}_evoked"]),
+                "evoked_after_tetanus_hz": self.evoked_hz(run[f"{arm}_tetanised"]),
+                "other_rate_hz": old.other_rate_hz.mean(),
+                "rest_rate_hz": self.rate_hz(run[f"{arm}_evoked"], [(start // 2, start)]),
+                "seizure_rate_hz": self.rate_hz(run[f"{arm}_course"], self.seizures),
             }
-            summary |= {
-                key.format("" if arm == ARMS[0] else f"_{arm}"): float(value) for key, value in measures.items()
-            }
-        write_table(folder / "recall.csv", pd.concat(recalls))
-        write_table(folder / "epsp.csv", pd.concat(responses))
+            summary |= labelled(measures, "" if arm == ARMS[0] else arm)
+        write_tables(folder, recall=pd.concat(recalls), epsp=pd.concat(responses))
         return summary
 
     def epsp(self, bench: Bench, job: Job) -> pd.DataFrame:

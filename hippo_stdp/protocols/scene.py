@@ -6,7 +6,6 @@ STDP links them to what they contain. The extra control sees the same views with
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,16 +22,22 @@ from hippo_stdp.engine.job import Job, Stimulus
 from hippo_stdp.engine.signals import Signal
 from hippo_stdp.errors import SettingError
 from hippo_stdp.io.arrays import ArrayFile
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
+from hippo_stdp.io.weights import Rows
 from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT, TwoRateDriveSettings
-from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.formation import Formation
-from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
-from hippo_stdp.protocols.base.phased import PhasedExperiment
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.networks import CHAIN_CA3
+from hippo_stdp.protocols.base.phased import Phased, Session
+from hippo_stdp.protocols.base.schedule import rewarded, shuffled, spaced, unguarded
+from hippo_stdp.protocols.base.scoring import (
+    Outcome,
+    mean_or_none,
+    record,
+    record_controls,
+)
 from hippo_stdp.protocols.running.entry import main, run_function
-from hippo_stdp.protocols.sequence import CHAIN_CA3, Session
 
 # The phase of a view that has just begun, and how far to either side of its phase a pattern is driven, in cycles.
 ONSET_PHASE, HALF_WIDTH = 0.8, 0.08
@@ -92,16 +97,12 @@ class Settings(Formation):
             )
 
 
-class Scene(PhasedExperiment[Settings]):
+class Scene(Phased[Settings]):
     """Pattern 0 is the whole scene; then come the areas, and then the objects of each area."""
 
     name = "scene"
     defaults = resolve(Settings(), CHAIN_CA3, _NETWORK)
     reuses_network = False
-
-    @property
-    def calibrated_circuit(self) -> Circuit:
-        return self.gated_core
 
     @cached_property
     def members(self) -> NDArray[np.bool_]:
@@ -137,7 +138,7 @@ class Scene(PhasedExperiment[Settings]):
         """The trials, which cue every pattern in turn, in steps from the start of recall."""
         length, gap = (self.settings.steps(f"recall.{name}") for name in ("duration", "gap"))
         trials = self.settings.scene.count * self.settings.recall.repeats
-        return [(k * (gap + length) + gap, (k + 1) * (gap + length)) for k in range(trials)]
+        return spaced(trials, length, gap)
 
     @property
     def steps(self) -> int:
@@ -158,30 +159,37 @@ class Scene(PhasedExperiment[Settings]):
             driven.append(on & (np.abs(cycles % 1 - phase) < HALF_WIDTH))
         return Signal(csr_array(np.array(driven).T), np.where(self.members, peak, 0.0), every)
 
-    def jobs(self, bench: Bench) -> list[Job]:
-        """A rule that takes rewards gets one at the end of the viewing."""
-        phases, level = self.settings.phases, bench.levels["foreground"]
+    def view(self, name: str, bench: Bench, precession: float) -> Job:
+        signal = self.signal(bench.levels["foreground"] - bench.levels["background"], precession)
+        circuit = self.during(self.settings.phases.training)
+        return rewarded(self.stage(name, bench, self.viewing_steps, signal=signal, circuit=circuit))
+
+    def test(self, name: str, bench: Bench, after: Job) -> Job:
+        level, circuit = bench.levels["foreground"], self.during(self.settings.phases.recall)
         cells, length = list(map(np.flatnonzero, self.members)), self.settings.steps("recall.cue_duration")
         cues = [Stimulus(at, at + length, cells[k % len(cells)], level) for k, (at, _) in enumerate(self.windows)]
+        return self.stage(name, bench, self.windows[-1][1], {EXCITATORY: cues}, after, circuit=circuit)
 
-        def view(name: str, precession: float) -> Job:
-            job = self.phase_job(name, bench, phases.training, self.viewing_steps, {})
-            own = replace(job.inputs[EXCITATORY], signal=self.signal(level - bench.levels["background"], precession))
-            return replace(job, inputs={**job.inputs, EXCITATORY: own}, rewards=range(job.stop - 1, job.stop))
+    def jobs(self, bench: Bench) -> list[Job]:
+        trained = self.view("viewing", bench, self.settings.viewing.precession)
+        recall, locked = self.test("recall", bench, trained), self.view("locked_viewing", bench, 0.0)
+        return [trained, recall, *map(unguarded, (locked, self.test("locked", bench, locked), shuffled(recall)))]
 
-        def recall(name: str, after: Job) -> Job:
-            return self.phase_job(name, bench, phases.recall, self.windows[-1][1], {EXCITATORY: cues}, after)
+    def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
+        recall, *controls = (job for job in jobs if job.needs)
+        return record(folder, self.assess(recall)) | record_controls(folder, controls, self.assess)
 
-        # A control that runs away shows it in its scores, and must not cost the trained network.
-        trained, locked = view("viewing", self.settings.viewing.precession), view("locked_viewing", 0.0)
-        locked = replace(locked, max_rate_hz={})
-        tests = recall("locked", locked), replace(recall("shuffled", trained), shuffle=True)
-        return [trained, recall("recall", trained), locked, *(replace(job, max_rate_hz={}) for job in tests)]
+    def assess(self, job: Job) -> Outcome:
+        rows, trials = Rows(job.wiring), self.score_trials(job)
+        cells = rows.sample(np.flatnonzero(self.members.any(axis=0)), self.random("rows"))
+        w = weights_between(rows.leaving(cells, ArrayFile(job.final_weights(RECURRENT))), self.members)
+        down, up = mean_or_none(w[self.contains]) or 0.0, mean_or_none(w.T[self.contains]) or 0.0
+        scores = {"hierarchy": (down - up) / (down + up) if down + up else None}
+        scores |= {name: mean_or_none(trials[name]) for name in ("auc", "down_hz", "up_hz")}
+        links = pd.DataFrame(w).rename_axis(index="source", columns="target").stack().reset_index(name="w")
+        return Outcome(scores, {"trials": trials, "links": links})
 
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return jobs[:2]
-
-    def read_trials(self, job: Job) -> pd.DataFrame:
+    def score_trials(self, job: Job) -> pd.DataFrame:
         """``auc`` sets a cued area's objects against the other objects.
 
         ``down_hz`` is the rate of what lies within the cued pattern, and ``up_hz`` that of what it lies within.
@@ -203,25 +211,6 @@ class Scene(PhasedExperiment[Settings]):
                 }
             )
         return pd.DataFrame(rows)
-
-    def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        summary: dict[str, Any] = {}
-        cells = bench.rows.sample(np.flatnonzero(self.members.any(axis=0)), self.random("rows"))
-        for job in (each for each in jobs if each.needs):
-            trials = self.read_trials(job)
-            w = weights_between(bench.rows.leaving(cells, ArrayFile(job.final_weights(RECURRENT))), self.members)
-            down, up = mean_or_none(w[self.contains]) or 0.0, mean_or_none(w.T[self.contains]) or 0.0
-            links = pd.DataFrame(w).rename_axis(index="source", columns="target").stack().reset_index(name="w")
-            if job is jobs[1]:
-                write_table(folder / "trials.csv", trials)
-                write_table(folder / "links.csv", links)
-            else:
-                write_control(folder, job, trials=trials, links=links)
-            suffix = "" if job is jobs[1] else f"_{job.name}"
-            summary[f"hierarchy{suffix}"] = (down - up) / (down + up) if down + up else None
-            summary[f"auc{suffix}"] = mean_or_none(trials.auc)
-            summary |= {f"{way}{suffix}_hz": mean_or_none(trials[f"{way}_hz"]) for way in ("down", "up")}
-        return summary
 
 
 EXPERIMENT = Scene

@@ -6,7 +6,6 @@ itself. The extra controls have no afterdepolarisation, so they hold nothing, or
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,10 @@ import numpy as np
 import pandas as pd
 from brian2 import Quantity
 
-from hippo_stdp.analysis.activity import by_window
+from hippo_stdp.analysis.activity import by_window, joined
 from hippo_stdp.analysis.order import cycle_slots, longest_in_order
-from hippo_stdp.engine.job import Input, Job, Stimulus
+from hippo_stdp.engine.job import Job
 from hippo_stdp.errors import SettingError
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.io.spikes import write_spikes
 from hippo_stdp.models.buffer import BUFFER, BufferSettings
@@ -28,6 +26,12 @@ from hippo_stdp.models.fields import description, section
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.protocols import sequence
 from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.networks import CHAIN_CA3
+from hippo_stdp.protocols.base.schedule import rewarded, unguarded
+from hippo_stdp.protocols.base.scoring import (
+    control_folder,
+    write_tables,
+)
 from hippo_stdp.protocols.running.entry import main, run_function
 
 MIN_ITEM_CELLS = 20
@@ -75,7 +79,7 @@ class Settings(sequence.Settings):
 class ThetaGamma(sequence.OrderedList):
     name = "theta_gamma"
     settings: Settings
-    defaults = resolve(Settings(), sequence.CHAIN_CA3, _SCHEDULE)
+    defaults = resolve(Settings(), CHAIN_CA3, _SCHEDULE)
     reuses_network = False
 
     def step_at(self, cycles: Any) -> Any:
@@ -95,19 +99,14 @@ class ThetaGamma(sequence.OrderedList):
         last = self.step_at((self.count - 1) * buffer.cycles_per_item + buffer.input_phase)
         return int(last) + steps("training.presentation") + steps("training.gap")
 
-    def buffered(self, job: Job, shown: Sequence[Stimulus] = ()) -> Job:
-        inputs = {**job.inputs, BUFFER: Input(self.settings.buffer.level(), shown)}
-        return replace(job, inputs=inputs, record=(*job.record, BUFFER))
+    def background(self, bench: Bench) -> dict[str, float]:
+        return super().background(bench) | {BUFFER: self.settings.buffer.level()}
 
     def teach(self, name: str, bench: Bench, lessons: pd.DataFrame) -> Job:
-        """Only the buffer is shown the items. A rule that takes rewards gets one at the end."""
-        level = self.settings.buffer.level(self.settings.buffer.input)
-        shown = [Stimulus(each.start, each.stop, self.members[each.pattern], level) for each in lessons.itertuples()]
-        job = self.phase_job(name, bench, self.settings.phases.training, self.training_steps, {})
-        return self.buffered(replace(job, rewards=range(job.stop - 1, job.stop)), shown)
-
-    def recall(self, name: str, bench: Bench, after: Job) -> Job:
-        return self.buffered(super().recall(name, bench, after))
+        """Only the buffer is shown the items."""
+        shown = {BUFFER: self.shown(lessons, self.settings.buffer.level(self.settings.buffer.input))}
+        circuit = self.during(self.settings.phases.training)
+        return rewarded(self.stage(name, bench, self.training_steps, shown, circuit=circuit))
 
     def jobs(self, bench: Bench) -> list[Job]:
         jobs = super().jobs(bench)
@@ -115,8 +114,8 @@ class ThetaGamma(sequence.OrderedList):
             circuit = self.settings.updated({"buffer": change}).circuit(
                 single=self.single, phase=self.settings.phases.training
             )
-            lessons = replace(jobs[0], name=f"{name}_training", circuit=circuit, max_rate_hz={})
-            jobs += [lessons, self.control(name, bench, lessons)]
+            lessons = unguarded(jobs[0], name=f"{name}_training", circuit=circuit)
+            jobs += [lessons, unguarded(self.test(name, bench, lessons), save_weights=False)]
         return jobs
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
@@ -124,10 +123,10 @@ class ThetaGamma(sequence.OrderedList):
         gaps_s = slots[slots.slot].sort_values("time_s").groupby("cycle").time_s.diff()
         summary = {"held": _held(slots), "gamma_hz": 1 / float(gaps_s.mean()) if gaps_s.count() else None}
         summary |= super().score(bench, jobs, folder)
-        write_table(folder / "slots.csv", slots)
+        write_tables(folder, slots=slots)
         for name in CONTROLS:
-            job, own = run[f"{name}_training"], folder / "controls" / name
-            write_table(own / "slots.csv", slots := self.slots(job))
+            job, own = run[f"{name}_training"], control_folder(folder, name)
+            write_tables(own, slots=(slots := self.slots(job)))
             write_spikes(own / "buffer_spikes.npy", job.spikes(BUFFER), self.dt_s)
             summary[f"held_{name}"] = _held(slots)
         return summary
@@ -140,7 +139,7 @@ class ThetaGamma(sequence.OrderedList):
         starts, rows = self.step_at(cycles), []
         windows = by_window(job.spikes(BUFFER), zip(starts, self.step_at(cycles + 1), strict=True))
         for cycle, start, pieces in zip(cycles, starts, windows, strict=True):
-            slots = cycle_slots(np.concatenate([np.empty((0, 2), int), *pieces]) - [start, 0], self.patterns, self.dt_s)
+            slots = cycle_slots(joined(pieces) - [start, 0], self.patterns, self.dt_s)
             rows.append(slots.assign(cycle=cycle, pattern=slots.index))
         return pd.concat(rows)
 

@@ -5,7 +5,6 @@ it is driven while all three are in view at about those angles. The control diff
 """
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +20,12 @@ from hippo_stdp.models.circuit import Circuit
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.sheet import NoisyCells, Values
 from hippo_stdp.models.trajectory import Trajectory
-from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
-from hippo_stdp.protocols.base.spatial import FRAME_S, Spatial, SpatialSettings, known
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.scoring import control_folder, mean_or_none, write_control
+from hippo_stdp.protocols.base.spatial import FRAME_S, Spatial, SpatialSettings
 from hippo_stdp.protocols.running.entry import main, run_function
 
-MAX_TURN, MIN_SPIKES = 2 * np.pi, 20
+MIN_SPIKES = 20
 # One landmark comes from each of these parts of the field of view.
 PARTS = np.array([[-0.3, -0.1], [-0.1, 0.1], [0.1, 0.3]])
 _degrees = number(least=1, most=360)
@@ -64,24 +64,20 @@ class ViewCells(Spatial[Settings]):
     def pattern_bytes(self) -> int:
         return 40 * len(self.positions_m) * self.settings.network.size
 
-    @cached_property
-    def headings(self) -> Values:
-        return self.path.headings(FRAME_S, MAX_TURN)[1:]
-
     def matches(self, field_degrees: float) -> Values:
         """Frame x cell, from 0 to 1."""
         rng, arena_m, field = self.random("memories"), self.path.arena_m, np.radians(field_degrees)
         columns = []
         for frame in rng.integers(len(self.positions_m), size=self.settings.network.size):
             memorised = field * rng.uniform(*PARTS.T)
-            along_m = gaze.looked_at(self.positions_m[[frame] * 3], self.headings[frame] + memorised, arena_m)
+            along_m = gaze.looked_at(self.positions_m[[frame] * 3], self.facing[frame] + memorised, arena_m)
             x, y = (gaze.wall_points(along_m, arena_m)[:, None] - self.positions_m).T
-            bearings = _wrapped(np.arctan2(y, x) - self.headings[:, None])
+            bearings = _wrapped(np.arctan2(y, x) - self.facing[:, None])
             errors = _wrapped(np.diff(bearings) - np.diff(memorised)) / np.radians(self.settings.tolerance_degrees)
             columns.append(np.exp(-(errors**2).sum(axis=1) / 2) * (np.abs(bearings) < field / 2).all(axis=1))
         return np.stack(columns, axis=1)
 
-    def runs(self, bench: Bench) -> list[Job]:
+    def jobs(self, bench: Bench) -> list[Job]:
         settings, network, jobs = self.settings, self.settings.network, []
         fields = {"model": settings.field_of_view_degrees, "other_field": settings.control_field_of_view_degrees}
         for name, degrees in fields.items():
@@ -91,7 +87,7 @@ class ViewCells(Spatial[Settings]):
 
     def gaze_path(self) -> Trajectory:
         """The point looked at, as a path along the walls that jumps from frame to frame."""
-        along_m = gaze.looked_at(self.positions_m, self.headings, self.path.arena_m)
+        along_m = gaze.looked_at(self.positions_m, self.facing, self.path.arena_m)
         edges_s = self.path.frames(FRAME_S)
         times_s = np.stack([edges_s[:-1], edges_s[1:] - 1e-6], axis=1).ravel()
         return Trajectory(times_s, np.repeat(along_m, 2)[:, None], (gaze.perimeter_m(self.path.arena_m),))
@@ -100,7 +96,7 @@ class ViewCells(Spatial[Settings]):
         self.write_path(folder)
         summary: dict[str, Any] = {}
         for job in jobs:
-            suffix, own = ("", folder) if job is jobs[0] else ("_control", folder / "controls" / job.name)
+            suffix, own = ("", folder) if job is jobs[0] else ("_control", control_folder(folder, job.name))
             trains = self.trains(job)
             places, views = self.maps(trains), self.maps(trains, self.gaze_path())
             cells = pd.DataFrame({"place_bits": places.information(), "view_bits": views.information()})
@@ -112,7 +108,7 @@ class ViewCells(Spatial[Settings]):
             scores = {**active, "view_cells": active.view_bits > active.place_bits}
             summary |= {name + suffix: mean_or_none(values) for name, values in scores.items()}
             summary[f"active{suffix}"] = len(active) / len(cells)
-        return known(summary)
+        return summary
 
 
 EXPERIMENT = ViewCells

@@ -12,7 +12,7 @@ from hippo_stdp.analysis.curves import CURVES, SCORES
 from hippo_stdp.cli import main
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.io.settings import flatten
-from hippo_stdp.protocols.base import experiment
+from hippo_stdp.protocols.base import ca3
 from hippo_stdp.protocols.measures import retention
 from hippo_stdp.protocols.measures.morph import Hysteresis, Morph
 from hippo_stdp.protocols.running import workspace
@@ -200,7 +200,7 @@ def test_a_rule_with_slow_state_lives_through_an_unbroken_history(cpp, tmp_path,
 )
 def test_bad_measures_are_refused_before_any_build(changes, message, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(experiment, "calibrate", lambda *_: pytest.fail("went on to build"))
+    monkeypatch.setattr(ca3, "calibrate", lambda *_: pytest.fail("went on to build"))
     assert main(["run", "battery", *set_flags(changes)]) == 2
     assert message in capsys.readouterr().err
 

@@ -10,7 +10,7 @@ from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.formation import Formation
 from hippo_stdp.models.modulation import Phase
 from hippo_stdp.protocols.base.experiment import Bench
-from hippo_stdp.protocols.base.phased import PhasedExperiment
+from hippo_stdp.protocols.base.phased import Phased
 
 RELAY = resolve(
     Formation(),
@@ -32,11 +32,13 @@ def relay(phase):
 
 
 def test_cuts_act_in_their_own_phase_and_weights_carry_over(tmp_path):
-    experiment = PhasedExperiment(RELAY, 1)
+    experiment = Phased(RELAY, 1)
     bench = Bench(write_wiring(experiment.circuit, 1, tmp_path / "network"), {"background": 0, "inhibitory": 0})
     stimuli, jobs = {"sender": [Stimulus(0, 200, np.arange(10), 100.0)]}, []
     for name, phase in {"a": Phase(), "b": Phase(block="relay"), "c": Phase(lesion="receiver")}.items():
-        jobs.append(experiment.phase_job(name, bench, phase, 220, stimuli, after=jobs[-1] if jobs else None))
+        jobs.append(
+            experiment.stage(name, bench, 220, stimuli, jobs[-1] if jobs else None, circuit=experiment.during(phase))
+        )
     Runner("numpy").run(jobs)
     fired = [experiment.counts(job, "receiver", [(0, 220)])[0] for job in jobs]
     learnt, blocked, lesioned = (np.load(job.final_weights("relay")) for job in jobs)

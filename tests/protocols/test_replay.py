@@ -6,9 +6,11 @@ from matplotlib import pyplot
 from scipy.stats import linregress
 
 import hippo_stdp as hs
+from hippo_stdp.engine.runner import Runner
 from hippo_stdp.models.trajectory import Trajectory
 from hippo_stdp.protocols.base.track import Track
 from hippo_stdp.protocols.running.request import request
+from hippo_stdp.protocols.running.resuming import write_plan
 from hippo_stdp.protocols.running.workspace import Workspace
 from tests.support import ROOT, assert_same_run, in_both_modes
 
@@ -35,13 +37,16 @@ def test_the_input_is_a_precessing_field_and_only_while_the_rat_runs_forward():
     assert not levels[(times_s > 3.2) & (times_s < 3.8)].any()
 
 
-def test_a_changed_path_cannot_be_resumed(tmp_path):
-    experiment = request("replay", changes=[{"training.laps": 1}]).experiment
-    workspace = Workspace(tmp_path, experiment, {"drive_levels": {}})
-    workspace.bench.wiring.mkdir()
-    request("replay", changes=[{"training.laps": 1}], seed=2).experiment.prepare(workspace.bench)
+def test_a_changed_path_cannot_be_resumed(tmp_path, monkeypatch):
+    asked = request("replay", changes=[{"training.laps": 1, "network.n_excitatory": 100}])
+    monkeypatch.setattr(
+        asked.experiment, "drive_levels", lambda runner: {"background": 1, "foreground": 2, "inhibitory": 1}
+    )
+    plan = Workspace.prepare(tmp_path, asked, Runner("numpy"), "numpy").plan
+    assert Workspace.open(tmp_path).plan == plan
+    write_plan(tmp_path, plan | {"seed": 2})
     with pytest.raises(hs.InputError, match="trajectory has changed"):
-        experiment.jobs(workspace.bench)
+        Workspace.open(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def test_a_users_path_is_found_beside_its_experiment_and_may_not_change_during_a
     assert workspace.jobs[0].stop == 2000
     (tmp_path / "rat.csv").write_text("time_s,x_cm,y_cm\n7,10,10\n9,40,50\n")
     with pytest.raises(hs.InputError, match="trajectory has changed"):
-        Workspace.open(tmp_path).experiment.jobs(workspace.bench)
+        Workspace.open(tmp_path)
 
 
 def test_a_path_along_a_line_is_refused(tmp_path):

@@ -3,9 +3,7 @@
 A condition is the same run, on the same wiring, inputs and noise, with some settings changed.
 """
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -18,13 +16,14 @@ from numpy.typing import NDArray
 from hippo_stdp.analysis.recall import score_trial
 from hippo_stdp.engine.job import Job, Stimulus
 from hippo_stdp.errors import SettingError
-from hippo_stdp.io.result import write_table
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.formation import Formation, Phases
 from hippo_stdp.models.hippocampus import ENTORHINAL, OUTPUT
 from hippo_stdp.models.modulation import Phase
-from hippo_stdp.protocols.base.experiment import Bench, mean_or_none, write_control
-from hippo_stdp.protocols.base.phased import PhasedExperiment
+from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.phased import Phased
+from hippo_stdp.protocols.base.schedule import spaced, unguarded
+from hippo_stdp.protocols.base.scoring import labelled, write_control, write_tables
 
 Strengths = NDArray[np.float64]
 MAX_INPUTS = 500
@@ -120,7 +119,7 @@ class Run(NamedTuple):
 E = TypeVar("E", bound=EpisodeSettings)
 
 
-class Episodes(PhasedExperiment[E]):
+class Episodes(Phased[E]):
     """Inputs and cues are rows of strengths, one for each entorhinal cell, from 0 (background) to 1 (foreground)."""
 
     @property
@@ -144,7 +143,7 @@ class Episodes(PhasedExperiment[E]):
     def windows(self, phase: str) -> list[tuple[int, int]]:
         """When each input or cue is on, in steps from the start of its phase. A gap comes before each."""
         length, gap = (self.settings.steps(f"{phase}.{name}") for name in ("duration", "gap"))
-        return [(k * (gap + length) + gap, (k + 1) * (gap + length)) for k in range(self.shown[phase == "recall"])]
+        return spaced(self.shown[phase == "recall"], length, gap)
 
     @property
     def steps(self) -> int:
@@ -176,12 +175,12 @@ class Episodes(PhasedExperiment[E]):
             jobs: list[Job] = []
             for label, phase in settings.phases.by_name().items():
                 steps, after = self.windows(label)[-1][1], jobs[-1] if jobs else None
-                job = self.phase_job(name if after else f"{name}_storage", bench, Phase(), steps, stimuli[label], after)
-                own = self.settings if after else settings
-                job = replace(job, circuit=own.circuit(single=self.single, phase=phase))
+                circuit = (self.settings if after else settings).circuit(single=self.single, phase=phase)
+                job = self.stage(
+                    name if after else f"{name}_storage", bench, steps, stimuli[label], after, circuit=circuit
+                )
                 if runs:
-                    # A control that runs away shows it in its scores, and must not cost the main run.
-                    job = replace(job, max_rate_hz={}, save_weights=not after)
+                    job = unguarded(job, save_weights=not after)
                 same = (run.storage for run in runs.values() if not after and run.storage.circuit == job.circuit)
                 jobs.append(next(same, job))
             runs[name] = Run(*jobs)
@@ -189,9 +188,6 @@ class Episodes(PhasedExperiment[E]):
 
     def jobs(self, bench: Bench) -> list[Job]:
         return list({job.name: job for run in self.runs(bench).values() for job in run}.values())
-
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        return jobs[:2]
 
     def fired(self, run: Run, phase: str, population: str) -> NDArray[np.int64]:
         """Input or cue x cell: the spikes while it was on."""
@@ -205,13 +201,12 @@ class Episodes(PhasedExperiment[E]):
         raise NotImplementedError
 
     @staticmethod
-    def by_condition(scores: Mapping[str, Mapping[str, float]]) -> dict[str, float | None]:
-        """A flat summary, in which the controls' names follow those of their scores, before any unit."""
-        return {
-            re.sub("(_hz)?$", rf"_{condition}\1", name, count=1) if index else name: mean_or_none([value])
-            for index, (condition, values) in enumerate(scores.items())
-            for name, value in values.items()
-        }
+    def by_condition(scores: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
+        """A flat summary, in which all conditions but the first are named."""
+        named = (
+            labelled(values, condition if index else "") for index, (condition, values) in enumerate(scores.items())
+        )
+        return {name: value for values in named for name, value in values.items()}
 
     def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         runs = self.runs(bench)
@@ -223,7 +218,7 @@ class Episodes(PhasedExperiment[E]):
             if trials:
                 write_control(folder, run.recall, trials=table)
             else:
-                write_table(folder / "trials.csv", table)
+                write_tables(folder, trials=table)
             trials[name] = table
         return self.summarise(runs, trials, folder)
 

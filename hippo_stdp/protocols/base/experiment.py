@@ -1,31 +1,25 @@
-"""What a protocol provides, and the pieces that all of them use."""
+"""The pattern that every protocol follows. docs/architecture.md describes it."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from hippo_stdp.engine.calibration import calibrate
-from hippo_stdp.engine.job import Input, Job, Stimulus
-from hippo_stdp.engine.replay.run import fits_single_precision
+from hippo_stdp.analysis.activity import window_counts
+from hippo_stdp.engine.job import Input, Job
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.streams import generator
-from hippo_stdp.io.result import write_table
-from hippo_stdp.io.spikes import write_spikes
 from hippo_stdp.io.weights import Rows
-from hippo_stdp.models.ca3 import CA3, EXCITATORY, INHIBITORY, RECURRENT
+from hippo_stdp.models.ca3 import EXCITATORY, INHIBITORY, RECURRENT
 from hippo_stdp.models.circuit import Circuit
+from hippo_stdp.models.fields import Description
+from hippo_stdp.protocols.base.schedule import delayed
 
-log = logging.getLogger(__name__)
-S = TypeVar("S", bound=CA3)
-SAMPLES = 100
-PROBES_PER_CLASS = 2000
+S = TypeVar("S", bound=Description)
 
 
 @dataclass(frozen=True)
@@ -48,125 +42,107 @@ class Bench:
 class Experiment(Generic[S]):
     """One run of a protocol. Making one checks its settings and costs next to nothing.
 
-    `generation` counts the runs that this one carries on from, so that each gets new input.
+    A protocol gives `build`, `steps`, `jobs` and `score`, and the other hooks where it needs them. Its settings have a
+    ``simulation.dt``, and the cells that its result is about are called ``excitatory``. `generation` counts the runs
+    that this one carries on from, so that each gets new input.
     """
 
     name: ClassVar[str]
     defaults: ClassVar[Any]
     # Whether another run can take over a result's wiring and weights.
-    reuses_network: ClassVar[bool] = True
+    reuses_network: ClassVar[bool] = False
 
     def __init__(self, settings: S, seed: int, generation: int = 0) -> None:
         self.settings, self.seed, self.generation = settings, seed, generation
-        self.dt_s = float(settings.simulation.dt)
+        self.dt_s = float(cast(Any, settings).simulation.dt)
         self.patterns: NDArray[np.bool_] | None = None
+
+    # The hooks, in the order in which a run comes to them.
+
+    def build(self) -> Circuit:
+        raise NotImplementedError
+
+    @property
+    def pattern_bytes(self) -> int:
+        """Roughly the memory that the inputs take, besides the network's."""
+        return 0
 
     @property
     def steps(self) -> int:
         """The length of the main run."""
         raise NotImplementedError
 
-    @property
-    def mean_rate_hz(self) -> float:
-        """Roughly the excitatory cells' mean rate, for estimating the disk space."""
-        return self.settings.drive.rates_hz["background"]
-
-    @property
-    def pattern_bytes(self) -> int:
-        return 0
-
     def choose_patterns(self, given: Any) -> None:
         """Set `patterns`, if the protocol has any, from an array or else from the settings."""
 
-    def jobs(self, bench: Bench) -> list[Job]:
-        """The simulations, with the main run first. A job's wiring is drawn later if it is not the bench's."""
-        raise NotImplementedError
+    @property
+    def mean_rate_hz(self) -> float:
+        """Roughly the excitatory cells' mean rate, for estimating the disk space."""
+        return 10.0
 
-    def main_run(self, jobs: Sequence[Job]) -> Sequence[Job]:
-        """The jobs that, one `after` another, last `steps` and give the result its spikes and weights."""
-        return jobs[:1]
+    def drive_levels(self, runner: Runner) -> dict[str, float]:
+        """The bench's input levels: those that have to be found by simulation."""
+        return {}
+
+    @property
+    def route_m(self) -> NDArray[np.floating] | None:
+        """Where the animal goes, if there is one. It may come from a file, so a run that resumes checks it."""
+        return None
 
     def prepare(self, bench: Bench) -> None:
         """Write any files that the jobs need besides the bench's wiring, which is there by now."""
 
-    def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
-        """Write the protocol's tables to the result `folder`, and return its summary."""
+    def jobs(self, bench: Bench) -> list[Job]:
+        """The simulations, starting with the `main_run`. A job's wiring is drawn later if it is not the bench's."""
         raise NotImplementedError
+
+    def score(self, bench: Bench, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
+        """Write the protocol's tables to the result `folder`, and return its summary. NaN is stored as None."""
+        raise NotImplementedError
+
+    def common_scores(self, main_run: Sequence[Job]) -> dict[str, Any]:
+        """What the summary says besides the protocol's own scores."""
+        return {}
+
+    def network_facts(self, bench: Bench) -> dict[str, Any]:
+        sizes = {population.name: population.size for population in self.circuit.populations}
+        recurrent = next((each for each in self.circuit.projections if each.name == RECURRENT), None)
+        return {
+            "n_excitatory": sizes[EXCITATORY],
+            "n_inhibitory": sizes.get(INHIBITORY, 0),
+            "n_synapses": len(bench.rows) if recurrent else 0,
+            "w0": recurrent.w0 if recurrent and not recurrent.profile else None,
+            "w_max": recurrent.rule.w_max if recurrent and recurrent.rule else None,
+        }
+
+    # What the hooks can use.
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        return self.build()
 
     def random(self, purpose: str) -> np.random.Generator:
         return generator(self.seed, purpose, self.generation)
 
-    @cached_property
-    def circuit(self) -> Circuit:
-        precision = self.settings.simulation.precision
-        rules = [rule.as_rule() for rule in (self.settings.rule, self.settings.inhibition.rule) if rule]
-        single = all(map(fits_single_precision, rules)) if precision == "auto" else precision == "single"
-        return self.settings.circuit(single=single)
+    def some_cells(self, purpose: str, most: int) -> NDArray[np.int64]:
+        """A random sample of the excitatory cells, in order."""
+        return np.sort(self.random(purpose).permutation(self.circuit.population(EXCITATORY).size)[:most])
 
-    @property
-    def calibrated_circuit(self) -> Circuit:
-        """The part of the circuit whose drive is calibrated."""
-        return self.circuit
+    def job(
+        self, name: str, bench: Bench, steps: int, inputs: Mapping[str, Input], after: Job | None = None, **fields: Any
+    ) -> Job:
+        """`steps` of the circuit, from time zero or from the step and the weights at which `after` ends.
 
-    def drive_levels(self, runner: Runner) -> dict[str, float]:
-        """The bench's input levels."""
-        log.info("Calibrating the drive.")
-        settings = self.settings
-        return calibrate(self.calibrated_circuit, settings.drive.rates_hz, float(settings.inhibition.rate), runner)
+        The `inputs` count their steps from the start of this job. `fields` are others of the `Job`.
+        """
+        start = after.stop if after else 0
+        inputs = {population: delayed(each, start) for population, each in inputs.items()}
+        usual: dict[str, Any] = {"circuit": self.circuit, "wiring": bench.wiring, "record": (EXCITATORY,)}
+        job = Job(name, seed=self.seed, stop=start + steps, inputs=inputs, noise=self.generation, **(usual | fields))
+        return job.after(after) if after else job
 
-    def common_scores(self, stages: Sequence[Job]) -> dict[str, Any]:
-        """What the summary says of the main run besides the protocol's own scores."""
-        spikes = sum(job.spike_counts(INHIBITORY).mean() for job in stages)
-        return {"inhibitory_rate_hz": float(spikes / (self.steps * self.dt_s))}
-
-    def network_facts(self, bench: Bench) -> dict[str, Any]:
-        network = self.settings.network
-        return {
-            "n_excitatory": network.n_excitatory,
-            "n_inhibitory": network.n_inhibitory,
-            "n_synapses": len(bench.rows),
-            "w0": None if bench.starting_weights else network.w0,
-            "w_max": self.settings.rule.w_max,
-        }
-
-    def network_job(self, name: str, bench: Bench, stimuli: Sequence[Stimulus], probes: NDArray[np.int64]) -> Job:
-        """The whole run of the network on its background drive, with `probes` sampled along the way."""
-        simulation = self.settings.simulation
-        return Job(
-            name,
-            self.circuit,
-            bench.wiring,
-            self.seed,
-            self.steps,
-            inputs={
-                EXCITATORY: Input(bench.levels["background"], stimuli),
-                INHIBITORY: Input(bench.levels[INHIBITORY]),
-            },
-            record=(EXCITATORY, INHIBITORY) if simulation.record_inhibitory else (EXCITATORY,),
-            weights=bench.starting_weights,
-            probes={RECURRENT: probes},
-            probe_every=max(1, -(-self.steps // SAMPLES)),
-            max_rate_hz={EXCITATORY: float(simulation.max_rate)},
-            noise=self.generation,
-        )
-
-    def choose_probes(self, synapses: pd.DataFrame, classes: NDArray[np.str_]) -> pd.DataFrame:
-        """A random sample of each class of synapse to follow: columns ``synapse`` and ``kind``."""
-        table = pd.DataFrame({"synapse": synapses.synapse.to_numpy(), "kind": classes})
-        shuffled = table.iloc[self.random("probes").permutation(len(table))]
-        return shuffled.groupby("kind").head(PROBES_PER_CLASS).sort_values(["kind", "synapse"])
-
-
-def write_control(folder: Path, job: Job, **tables: pd.DataFrame) -> None:
-    """Store a comparison network's spikes and tables apart from the main network's."""
-    own = folder / "controls" / job.name
-    for name, table in tables.items():
-        write_table(own / f"{name}.csv", table)
-    write_spikes(own / "spikes.npy", job.spikes(EXCITATORY), job.circuit.dt_s)
-
-
-def mean_or_none(values: Any) -> float | None:
-    """A summary value; None where there was nothing to measure."""
-    known = np.asarray(values, dtype=float)
-    known = known[~np.isnan(known)]
-    return float(known.mean()) if known.size else None
+    def counts(self, job: Job, population: str, windows: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
+        """Window x cell: the spikes in some sorted, separate windows, counted from the start of the job."""
+        size = self.circuit.population(population).size
+        shifted = ((job.start + start, job.start + stop) for start, stop in windows)
+        return np.array(list(window_counts(job.spikes(population), shifted, size))).reshape(-1, size)

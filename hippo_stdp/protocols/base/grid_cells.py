@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from brian2 import Quantity
 
+from hippo_stdp.analysis.activity import of_cells
 from hippo_stdp.analysis.gridness import doubts, gridness, spacing_m
 from hippo_stdp.analysis.rate_maps import shifted
 from hippo_stdp.engine.job import Job
-from hippo_stdp.io.result import write_table
 from hippo_stdp.io.spikes import write_spikes
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import description, integer, number, setting
-from hippo_stdp.protocols.base.experiment import mean_or_none
-from hippo_stdp.protocols.base.spatial import Spatial, SpatialSettings, known
+from hippo_stdp.protocols.base.scoring import control_folder, mean_or_none, write_tables
+from hippo_stdp.protocols.base.spatial import Spatial, SpatialSettings
 
 log = logging.getLogger(__name__)
 SHUFFLES_AT_ONCE = 200
@@ -49,7 +49,7 @@ class GridCells(Spatial[S]):
     def grid_scores(self, jobs: Sequence[Job], folder: Path) -> dict[str, Any]:
         cells = []
         for job in jobs:
-            own = folder if job is jobs[0] else folder / "controls" / job.name
+            own = folder if job is jobs[0] else control_folder(folder, job.name)
             maps = self.maps(self.trains(job))
             columns = {
                 "gridness": [gridness(rates) for rates in maps.rates_hz],
@@ -60,21 +60,18 @@ class GridCells(Spatial[S]):
             self.write_maps(own, maps.rates_hz, **columns)
             cells.append(pd.DataFrame(columns))
             if job is not jobs[0]:
-                chunks = (chunk[np.isin(chunk[:, 1], self.mapped)] for chunk in job.spikes(EXCITATORY))
-                write_spikes(own / "spikes.npy", chunks, self.dt_s)
+                write_spikes(own / "spikes.npy", of_cells(job.spikes(EXCITATORY), self.mapped), self.dt_s)
         for doubt in doubts(maps.rates_hz[0], maps.bin_m, float(self.settings.spacing)):
             log.warning("%s", doubt)
         shuffles = pd.DataFrame({"gridness": self.shuffled_gridness(self.trains(jobs[0]))})
-        write_table(folder / "shuffles.csv", shuffles)
+        write_tables(folder, shuffles=shuffles)
         (model, control), threshold = cells, shuffles.gridness.quantile(0.95)
-        return known(
-            {
-                "gridness": mean_or_none(model.gridness),
-                "gridness_shuffled_95": threshold,
-                "gridness_control": mean_or_none(control.gridness),
-                "grid_cells": (model.gridness > threshold).mean(),
-                "grid_cells_control": (control.gridness > threshold).mean(),
-                **{name: mean_or_none(model[name]) for name in ("spacing_m", "rate_hz", "peak_rate_hz")},
-                "visited": np.mean(maps.occupancy_s > 0),
-            }
-        )
+        return {
+            "gridness": mean_or_none(model.gridness),
+            "gridness_shuffled_95": threshold,
+            "gridness_control": mean_or_none(control.gridness),
+            "grid_cells": (model.gridness > threshold).mean(),
+            "grid_cells_control": (control.gridness > threshold).mean(),
+            **{name: mean_or_none(model[name]) for name in ("spacing_m", "rate_hz", "peak_rate_hz")},
+            "visited": np.mean(maps.occupancy_s > 0),
+        }

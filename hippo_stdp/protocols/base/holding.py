@@ -1,7 +1,7 @@
 """Cue a bump of activity, and test whether a ring holds it in the dark."""
 
 import math
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from hippo_stdp.models.bumps import BumpNetwork, Ring
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting
 from hippo_stdp.models.sheet import Sheet, Values
+from hippo_stdp.protocols.base.scoring import Outcome
 from hippo_stdp.protocols.base.spatial import FRAME_S, OnPath, PathSettings
 
 CUE_FRAMES = 15
@@ -67,8 +68,8 @@ class Holding(OnPath[S]):
         network = self.settings.network
         return cue(network, network.sheet, np.array([direction]), frame * self.frame_steps, self.frame_steps)
 
-    def hold_cues(self, first_frame: int) -> list[Stimulus]:
-        return [self.cue(aim, first_frame + k * self.trial_frames) for k, aim in enumerate(self.cued_directions)]
+    def hold_cues(self) -> list[Stimulus]:
+        return [self.cue(aim, k * self.trial_frames) for k, aim in enumerate(self.cued_directions)]
 
     def inputs(self, cues: list[Stimulus], signal: Signal | None = None) -> dict[str, Input]:
         return {EXCITATORY: Input(self.settings.network.level, cues, signal)}
@@ -79,7 +80,7 @@ class Holding(OnPath[S]):
         vectors = bumps.population_vectors(spikes, places, self.frame_steps, job.stop // self.frame_steps)
         return vectors[job.start // self.frame_steps :, 0]
 
-    def held(self, vectors: NDArray[np.complex128]) -> tuple[pd.DataFrame, dict[str, Any]]:
+    def held(self, vectors: NDArray[np.complex128]) -> Outcome:
         """The course of the trials that `vectors` begin with, and their scores."""
         trials, cued = vectors[: self.hold_frames].reshape(-1, self.trial_frames), self.cued_directions
         errors = np.degrees(np.angle(trials * np.exp(-1j * cued)[:, None]))
@@ -96,4 +97,4 @@ class Holding(OnPath[S]):
         # The very last frames are smoothed together with the next cue.
         last = -5
         drift = np.sqrt(np.mean(np.nan_to_num(errors[:, last] ** 2, nan=180**2 / 3)))
-        return course.round(4), {"coherence": np.abs(trials[:, last]).mean(), "drift_degrees": drift}
+        return Outcome({"coherence": np.abs(trials[:, last]).mean(), "drift_degrees": drift}, {"hold": course.round(4)})

@@ -20,8 +20,8 @@ from hippo_stdp.models.circuit import Circuit, Population, Profile, Projection, 
 from hippo_stdp.models.entorhinal import Grid, GridInput
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.sheet import Interneurons, NoisyCells, Values, slow_current
-from hippo_stdp.protocols.base.experiment import mean_or_none, write_control
-from hippo_stdp.protocols.base.spatial import MapSettings, Spatial, SpatialSettings, known
+from hippo_stdp.protocols.base.scoring import control_folder, mean_or_none, write_control
+from hippo_stdp.protocols.base.spatial import MapSettings, Spatial, SpatialSettings
 
 ENTORHINAL, PERFORANT = "entorhinal", "perforant"
 _BYTES_PER_INPUT_SPIKE, _BYTES_PER_STEP = 60, 40
@@ -98,11 +98,11 @@ class PlaceCells(Spatial[S]):
         rng = self.random(purpose)
         return [self.settings.grids.train(grid, self.path, rng) for grid in self.grids]
 
-    def inputs(self, trains: Sequence[Values], start: int = 0) -> dict[str, Input]:
+    def inputs(self, trains: Sequence[Values]) -> dict[str, Input]:
         return {
             EXCITATORY: Input(self.settings.network.level),
             INHIBITORY: Input(self.settings.interneurons.level),
-            ENTORHINAL: Input(signal=spike_signal(trains, self.dt_s, self.path_steps, start)),
+            ENTORHINAL: Input(signal=spike_signal(trains, self.dt_s, self.path_steps)),
         }
 
     def place_scores(self, tests: Mapping[str, Job], folder: Path) -> dict[str, Any]:
@@ -125,7 +125,7 @@ class PlaceCells(Spatial[S]):
                     "peak_rate_hz": np.nanmax(maps.rates_hz, axis=(1, 2)),
                 }
             )
-            self.write_maps(folder / "controls" / job.name if name else folder, maps.rates_hz, **cells)
+            self.write_maps(control_folder(folder, job.name) if name else folder, maps.rates_hz, **cells)
             if name:
                 write_control(folder, job)
             active = cells[cells.fields > 0]
@@ -138,5 +138,6 @@ class PlaceCells(Spatial[S]):
                 "rate_hz": active.rate_hz,
                 "peak_rate_hz": active.peak_rate_hz,
             }
+            # Here the control's name comes last, even after a unit.
             summary |= {f"{score}_{name}".rstrip("_"): mean_or_none(values) for score, values in scores.items()}
-        return known(summary)
+        return summary

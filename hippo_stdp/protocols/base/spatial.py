@@ -1,6 +1,5 @@
 """What the experiments on an animal's path share: the path, its clock, and rate maps of the spikes."""
 
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,22 +9,25 @@ import pandas as pd
 from brian2 import Quantity
 from numpy.typing import NDArray
 
+from hippo_stdp.analysis.activity import joined, of_cells
 from hippo_stdp.analysis.rate_maps import RateMaps, rate_maps
 from hippo_stdp.engine.job import Job
 from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.extras import optional
-from hippo_stdp.io.result import RATE_MAPS, write_table
+from hippo_stdp.io.result import RATE_MAPS
 from hippo_stdp.io.trajectories import MIN_ARENA_M, trajectory
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.fields import Description, description, integer, number, section, setting, text
 from hippo_stdp.models.sheet import Timing, Values
 from hippo_stdp.models.trajectory import Trajectory, TrajectorySettings
-from hippo_stdp.protocols.base.experiment import Bench
-from hippo_stdp.protocols.base.own_circuit import OwnCircuit
+from hippo_stdp.protocols.base.experiment import Experiment
+from hippo_stdp.protocols.base.scoring import write_tables
 
 # Position and velocity are given, and decoded, at this interval.
 FRAME_S = 0.02
 MAX_BINS = 200
+# In radians per second.
+MAX_TURN = 2 * np.pi
 
 
 @description
@@ -53,7 +55,7 @@ P = TypeVar("P", bound=PathSettings)
 S = TypeVar("S", bound=SpatialSettings)
 
 
-class OnPath(OwnCircuit[P]):
+class OnPath(Experiment[P]):
     """A job follows the path from its start."""
 
     @cached_property
@@ -89,24 +91,21 @@ class OnPath(OwnCircuit[P]):
     def steps(self) -> int:
         return self.path_steps
 
-    def prepare(self, bench: Bench) -> None:
-        np.save(bench.wiring / "positions.npy", self.positions_m)
+    @property
+    def route_m(self) -> Values:
+        return self.positions_m
 
-    def jobs(self, bench: Bench) -> list[Job]:
-        before = np.load(bench.wiring / "positions.npy")
-        if before.shape != self.positions_m.shape or not np.allclose(before, self.positions_m):
-            raise InputError("The trajectory has changed since this run began. Restore it, or start a new run.")
-        return self.runs(bench)
-
-    def runs(self, bench: Bench) -> list[Job]:
-        raise NotImplementedError
+    @cached_property
+    def facing(self) -> Values:
+        """The head's direction at the end of each frame."""
+        return self.path.headings(FRAME_S, MAX_TURN)[1:]
 
     def write_path(self, folder: Path, decoded_m: Values | None = None) -> None:
         table = {"time_s": (np.arange(len(self.positions_m)) + 0.5) * FRAME_S}
         table |= dict(zip(("x_m", "y_m"), self.positions_m.T, strict=True))
         if decoded_m is not None:
             table |= dict(zip(("decoded_x_m", "decoded_y_m"), decoded_m.T, strict=True))
-        write_table(folder / "trajectory.csv", pd.DataFrame(table).round(5))
+        write_tables(folder, trajectory=pd.DataFrame(table).round(5))
 
     def frames(self, duration: Quantity, name: str) -> int:
         count = float(duration) / FRAME_S
@@ -133,13 +132,11 @@ class Spatial(OnPath[S]):
 
     @cached_property
     def mapped(self) -> NDArray[np.int64]:
-        size = self.circuit.population(EXCITATORY).size
-        return np.sort(self.random("mapped cells").permutation(size)[: self.settings.maps.cells])
+        return self.some_cells("mapped cells", self.settings.maps.cells)
 
     def trains(self, job: Job) -> list[Values]:
         """The spike times of the `mapped` cells, from the start of the job."""
-        chunks = (chunk[np.isin(chunk[:, 1], self.mapped)] for chunk in job.spikes(EXCITATORY))
-        steps, cells = np.concatenate([np.empty((0, 2), np.int32), *chunks]).T
+        steps, cells = joined(of_cells(job.spikes(EXCITATORY), self.mapped)).T
         order = np.argsort(cells, kind="stable")
         return np.split((steps[order] - job.start) * self.dt_s, np.searchsorted(cells[order], self.mapped[1:]))
 
@@ -148,10 +145,5 @@ class Spatial(OnPath[S]):
 
     def write_maps(self, folder: Path, rates_hz: Values, **columns: Any) -> None:
         """The table ``cells``, and a rate map for each of its rows."""
-        write_table(folder / "cells.csv", pd.DataFrame({"cell": self.mapped, **columns}))
+        write_tables(folder, cells=pd.DataFrame({"cell": self.mapped, **columns}))
         np.save(folder / RATE_MAPS, rates_hz.astype(np.float32))
-
-
-def known(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """A summary with None for what could not be measured."""
-    return {name: None if value is None or np.isnan(value) else float(value) for name, value in summary.items()}

@@ -93,7 +93,7 @@ def measure_baselines(settings: Settings, seeds: Sequence[int], patterns: Any) -
         for seed in seeds:
             run = Battery(settings, seed)
             run.choose_patterns(None if isinstance(patterns, str | Path) else patterns)
-            trained = run.network_job("trained", bench, [], np.empty(0, np.int64))
+            trained = run.stage("trained", bench, run.steps)
             measures = [each for each in run.measures(bench, trained) if each.name in TAKEN]
             connected = recurrent_wiring(run.circuit, seed)
             for label, kind in LABELS.items():

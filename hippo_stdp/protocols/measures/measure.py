@@ -16,6 +16,7 @@ from hippo_stdp.engine.job import Job, Stimulus
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.protocols.autoassoc import Autoassoc
 from hippo_stdp.protocols.base.experiment import Bench
+from hippo_stdp.protocols.base.schedule import rewarded
 from hippo_stdp.protocols.measures.settings import Settings
 
 Cells = NDArray[np.integer]
@@ -136,8 +137,7 @@ class Measure:
 
     def blank(self, label: object) -> Job:
         """A job of no length yet, with untrained weights."""
-        job = self.run.network_job(f"{self.name}_{label}", self.bench, [], np.empty(0, np.int64))
-        return replace(job, stop=0, weights={}, probes={}, save_weights=False, optional=True)
+        return self.run.stage(f"{self.name}_{label}", self.bench, 0, weights={}, save_weights=False, optional=True)
 
     def driven(self, job: Job, sets: Sequence[Cells], length: int, gap: int = 0) -> Job:
         """`job`, and then each set of cells at the foreground rate for `length` steps, with a `gap` after it."""
@@ -150,8 +150,7 @@ class Measure:
     def taught(self, job: Job, sets: Sequence[Cells]) -> Job:
         """`job`, which has had nothing but lessons, and then more of them."""
         length = self.settings.steps("training.presentation")
-        longer = self.driven(job, sets, length)
-        return replace(longer, rewards=range(length - 1, longer.stop, length))
+        return rewarded(self.driven(job, sets, length), length)
 
     def probe(self, levels: Sequence[float], job: Job, cues: Sequence[Cue], gap: int | None = None) -> Probe:
         """Let the network settle after `job`, then give it the cues."""

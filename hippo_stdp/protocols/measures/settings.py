@@ -21,7 +21,7 @@ from hippo_stdp.models.fields import (
     setting,
 )
 from hippo_stdp.models.units import whole_steps
-from hippo_stdp.protocols import autoassoc
+from hippo_stdp.protocols.base.memory import MemorySettings
 
 MAX_LEVELS = 50
 MAX_PRESENTATIONS = 200_000
@@ -88,7 +88,7 @@ class MeasureSettings(Description):
 
 
 @description
-class Settings(autoassoc.Settings):
+class Settings(MemorySettings):
     measures: MeasureSettings = section(MeasureSettings)
 
     def check(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hippo_stdp.analysis.activity import of_cells
 from hippo_stdp.analysis.recall import steps_below
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.protocols.measures.measure import Measure, Probe
@@ -40,8 +41,8 @@ class TimeCourse(Measure):
         job, (cue,) = probe.job, probe.cues
         targets = np.setdiff1d(self.run.members[cue.pattern], cue.cells)
         counts = np.zeros(job.stop - job.start)
-        for chunk in job.spikes(EXCITATORY):
-            counts += np.bincount(chunk[np.isin(chunk[:, 1], targets), 0] - job.start, minlength=len(counts))
+        for chunk in of_cells(job.spikes(EXCITATORY), targets):
+            counts += np.bincount(chunk[:, 0] - job.start, minlength=len(counts))
         return counts / len(targets) / self.run.dt_s
 
     def values(self, probe: Probe) -> NDArray[np.float64]:

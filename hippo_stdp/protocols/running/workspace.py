@@ -1,6 +1,7 @@
 """The folder in which a run does its work: from wiring and calibration to a finished result."""
 
 import hashlib
+import math
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,6 +13,7 @@ import numpy as np
 from hippo_stdp.engine.job import Job
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.wiring import write_wiring
+from hippo_stdp.errors import InputError
 from hippo_stdp.io.folders import link
 from hippo_stdp.io.result import read_json, write_metadata
 from hippo_stdp.io.settings import resolve
@@ -19,10 +21,11 @@ from hippo_stdp.io.spikes import write_spikes
 from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.base.experiment import Bench, Experiment
+from hippo_stdp.protocols.base.schedule import main_run
 from hippo_stdp.protocols.running.request import Request
 from hippo_stdp.protocols.running.resuming import PLAN, write_plan
 
-PATTERNS = "patterns.npy"
+PATTERNS, ROUTE = "patterns.npy", "positions.npy"
 
 
 def identity(request: Request, mode: str) -> dict[str, Any]:
@@ -67,6 +70,8 @@ class Workspace:
                     )
         else:
             write_wiring(experiment.circuit, experiment.seed, wiring)
+        if experiment.route_m is not None:
+            np.save(wiring / ROUTE, experiment.route_m)
         experiment.prepare(workspace.bench)
         for job in {job.wiring: job for job in workspace.jobs if job.wiring != wiring}.values():
             write_wiring(job.circuit, job.seed, job.wiring)
@@ -82,7 +87,12 @@ class Workspace:
         experiment = kind(resolve(kind.defaults, plan["settings"]), plan["seed"], plan["generation"])
         if (folder / PATTERNS).exists():
             experiment.choose_patterns(np.load(folder / PATTERNS))
-        return cls(folder, experiment, plan)
+        workspace = cls(folder, experiment, plan)
+        if (route_m := experiment.route_m) is not None:
+            before = np.load(workspace.bench.wiring / ROUTE)
+            if before.shape != route_m.shape or not np.allclose(before, route_m):
+                raise InputError("The trajectory has changed since this run began. Restore it, or start a new run.")
+        return workspace
 
     @cached_property
     def jobs(self) -> Sequence[Job]:
@@ -90,7 +100,7 @@ class Workspace:
 
     def write_result(self, folder: Path) -> None:
         """Score the finished jobs into the empty `folder`."""
-        experiment, stages = self.experiment, self.experiment.main_run(self.jobs)
+        experiment, stages = self.experiment, main_run(self.jobs)
         (folder / "network").mkdir()
         for file in self.bench.wiring.iterdir():
             link(file, folder / "network" / file.name)
@@ -108,6 +118,7 @@ class Workspace:
             **experiment.score(self.bench, self.jobs, folder),
             **experiment.common_scores(stages),
         }
+        summary = {name: _plain(value) for name, value in summary.items()}
         network = {
             **experiment.network_facts(self.bench),
             "dt_s": experiment.dt_s,
@@ -115,3 +126,9 @@ class Workspace:
         }
         timings = {job.name: job.timings() for job in self.jobs if not job.failure()}
         write_metadata(folder, {**self.plan, "summary": summary, "network": network, "timings": timings})
+
+
+def _plain(score: Any) -> Any:
+    """As JSON holds it, with None for what could not be measured."""
+    score = score.item() if isinstance(score, np.generic) else score
+    return None if isinstance(score, float) and math.isnan(score) else score
