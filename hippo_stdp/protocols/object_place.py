@@ -24,7 +24,7 @@ from hippo_stdp.models import gaze
 from hippo_stdp.models.bumps import RecurrentCells
 from hippo_stdp.models.ca3 import EXCITATORY
 from hippo_stdp.models.circuit import Circuit, fixed_weights
-from hippo_stdp.models.fields import Description, choice, description, integer, number, section, setting
+from hippo_stdp.models.fields import Description, choice, description, integer, number, optional, section, setting
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.symmetric import SymmetricSTDP
 from hippo_stdp.models.sheet import Sheet, Values
@@ -36,6 +36,8 @@ from hippo_stdp.protocols.running.entry import main, run_function
 
 GAP_FRAMES, CUE_FRAMES = 25, 25
 MARGIN = 1.25
+# The usual field, and what that is in distances between neighbouring cells in a 1 m box.
+FIELD_M, FIELD_SPACINGS = 0.09, 1.44
 
 
 @description
@@ -48,10 +50,13 @@ class Objects(Description):
 
 @description
 class Network(RecurrentCells):
-    """There are `side` squared spatial cells. Each fires within `field` of its own point."""
+    """There are `side` squared spatial cells. Each fires within `field` of its own point.
+
+    Unless it is set, `field` is 9 cm, or wider in an arena so large that the cells' points lie further apart than that.
+    """
 
     side: int = setting(20, integer(8, 60))
-    field: Quantity = setting("9 cm", number("cm", least=1, most=500))
+    field: Quantity | None = setting(None, optional(number("cm", least=1, most=500)))
     inhibition: Quantity = setting("6 mV", number("mV", least=0))
     excitation: Quantity = setting("0.4 mV", number("mV", least=0))
 
@@ -96,16 +101,28 @@ class ObjectPlace(OnPath[Settings]):
             room = np.minimum(room, self.sheet.distance(self.attended, places[-1]))
         return np.array(places)
 
+    @cached_property
+    def field_m(self) -> float:
+        least_m, most_m = (
+            self.sheet.period.max() / len(self.sheet) ** (1 / self.dimensions),
+            self.sheet.period.min() / 4,
+        )
+        if least_m > most_m:
+            raise SettingError("network.side", "is too small for so narrow an arena. Raise it.")
+        given = self.settings.network.field
+        if given is None:
+            return min(FIELD_M if least_m <= FIELD_M else FIELD_SPACINGS * least_m, most_m)
+        if not least_m <= float(given) <= most_m:
+            limits = f"from {100 * least_m:.3g} to {100 * most_m:.3g} cm"
+            raise SettingError("network.field", f"must be {limits} in this arena. Change it, or network.side.")
+        return float(given)
+
     def near(self, place: Values) -> NDArray[np.int64]:
-        return np.flatnonzero(self.sheet.distance(self.sheet.places, place) < float(self.settings.network.field))
+        return np.flatnonzero(self.sheet.distance(self.sheet.places, place) < self.field_m)
 
     def network(self, **recurrent: Any) -> Circuit:
         network, objects = self.settings.network, self.settings.objects
-        field_m, spacing_m = float(network.field), self.sheet.period.max() / len(self.sheet) ** (1 / self.dimensions)
-        if not spacing_m <= field_m <= self.sheet.period.min() / 4:
-            limits = f"from {100 * spacing_m:.3g} to {25 * self.sheet.period.min():.3g} cm"
-            raise SettingError("network.field", f"must be {limits} in this arena. Change it, or network.side.")
-        partners = np.count_nonzero(self.sheet.distance(self.sheet.places, self.sheet.places[0]) < 2 * field_m)
+        partners = np.count_nonzero(self.sheet.distance(self.sheet.places, self.sheet.places[0]) < 2 * self.field_m)
         size = len(self.sheet) + objects.count * objects.size
         return network.wired(size, int(partners), self.settings.simulation.dt, **recurrent)
 
@@ -126,7 +143,7 @@ class ObjectPlace(OnPath[Settings]):
         return self.path_steps + self.windows[-1][1]
 
     def senses(self) -> Signal:
-        field_m = float(self.settings.network.field)
+        field_m = self.field_m
         axes = [np.linspace(0, side, int(4 * side / field_m) + 2) for side in self.sheet.period]
         mesh = mesh_points(*axes)[:, None]
         spatial = np.maximum(1 - (self.sheet.distance(mesh, self.sheet.places) / field_m) ** 2, -2)
