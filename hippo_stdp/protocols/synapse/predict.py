@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,7 @@ from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.engine.streams import generator
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.prediction import Prediction, Predictions
-from hippo_stdp.io.recordings import find_unit, spike_table
-from hippo_stdp.io.recordings.labels import in_order
+from hippo_stdp.io.recordings import spike_table
 from hippo_stdp.io.rules import named_rules
 from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.fields import checked, integer, number
@@ -27,9 +25,9 @@ from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.synapse.caveats import naming
+from hippo_stdp.protocols.synapse.units import Units
 
 SURROGATES = 20
-MAX_PAIRS = 10**6
 # With 20 surrogates, about 1 in 130 pairs of independent units passes this by chance.
 _CLEAR_Z = 3
 
@@ -77,10 +75,10 @@ def predict(
         spikes, pre = pre, None
     rewarded = conditions.within(NO_TIMES if rewards is None else train("rewards", rewards))
     if spikes is None:
-        units = _Units.of_two(train("pre", pre), train("post", post), conditions)
+        units = Units.of_two(train("pre", pre), train("post", post), conditions)
     else:
         table = spike_table(spikes, time_unit, sampling_rate=sampling_rate, variable=variable)
-        units = _Units.of_recording(table, pre, post, conditions)
+        units = Units.of_recording(table, pre, post, conditions)
     begin_s = min(units.first_s, *rewarded[:1], 0.0 if spikes is None else np.inf)
     conditions = conditions.covering(begin_s, max([units.last_s, *rewarded[-1:]]))
     predictors = {label: _predictor(label, each, conditions, rewarded) for label, each in rules.items()}
@@ -92,11 +90,7 @@ def predict(
     if count == 1:
         raise InputError("surrogates must be 0, or at least 2 so that the control has a spread.")
     jitter_s = float(checked("jitter", jitter, number("ms", above=0)))
-    tables = {"changes": _changes(predictors, units, count, jitter_s, progress)}
-    if len(units.pairs) == 1:
-        sent, received = (units.trains[unit] for unit in units.pairs[0])
-        courses = [each.one(sent, received).course.assign(rule=label) for label, each in predictors.items()]
-        tables |= {"course": pd.concat(courses, ignore_index=True), "spikes": units.table()}
+    tables = _tables(predictors, units, count, jitter_s, progress)
     settings = {"rules": {label: each.to_dict() for label, each in rules.items()}, **conditions.to_dict()}
     settings |= {"surrogates": count, "jitter_s": jitter_s, "rewards": len(rewarded)}
     notes = _notes(rules, tables, bool(len(rewarded)), count, jitter_s, conditions.bounded)
@@ -108,78 +102,9 @@ def _predictor(label: str, rule: Plasticity, conditions: Conditions, rewards: Ti
         return Predictor(rule, conditions, rewards)
 
 
-@dataclass(frozen=True)
-class _Units:
-    """The units in use, the (pre, post) rows of `pairs` that index them, and the span of the whole recording."""
-
-    labels: list[Any]
-    trains: list[Times]
-    pairs: Any
-    first_s: float
-    last_s: float
-
-    @classmethod
-    def of_two(cls, pre: Times, post: Times, conditions: Conditions) -> "_Units":
-        trains = [conditions.within(pre), conditions.within(post)]
-        times = np.concatenate(trains)
-        first_s, last_s = (times.min(), times.max()) if len(times) else (0.0, 0.0)
-        return cls(["pre", "post"], trains, np.array([[0, 1]]), first_s, last_s)
-
-    @classmethod
-    def of_recording(cls, table: pd.DataFrame, pre: Any, post: Any, conditions: Conditions) -> "_Units":
-        groups = table.groupby("unit").time_s
-        trains = {label: groups.get_group(label).to_numpy() for label in in_order(groups.indices)}
-        if len(trains) < 2:
-            raise InputError(
-                f"The spikes are those of {len(trains)} unit{'s' * (not trains)}, and a synapse needs two. Give a "
-                "recording with both, or two trains as pre and post."
-            )
-
-        def chosen(names: Any) -> list[Any]:
-            listed = names if isinstance(names, list | tuple | range | np.ndarray | pd.Index) else [names]
-            return list(trains) if names is None else list(dict.fromkeys(find_unit(table, name) for name in listed))
-
-        sources, targets = chosen(pre), chosen(post)
-        if len(sources) * len(targets) > MAX_PAIRS:
-            raise InputError(
-                f"{len(sources):,} x {len(targets):,} units make too many pairs; the limit is {MAX_PAIRS:,}. "
-                "Name fewer with pre and post."
-            )
-        labels = list(dict.fromkeys([*sources, *targets]))
-        place = {label: index for index, label in enumerate(labels)}
-        pairs = np.array([(place[one], place[other]) for one in sources for other in targets if one != other])
-        if not len(pairs):
-            raise InputError("pre and post name the same unit, and a synapse needs two. Change one of them.")
-        times = conditions.within(table.time_s.to_numpy())
-        if not len(times):
-            raise InputError(
-                f"No spike lies between start and stop: the recording runs from {table.time_s.min():g} s to "
-                f"{table.time_s.max():g} s. Change them."
-            )
-        return cls(labels, [conditions.within(trains[label]) for label in labels], pairs, times.min(), times.max())
-
-    def table(self) -> pd.DataFrame:
-        counts = [len(each) for each in self.trains]
-        return pd.DataFrame(
-            {"unit": pd.Series(self.labels).repeat(counts).array, "time_s": np.concatenate(self.trains)}
-        )
-
-    def describe_pairs(self) -> pd.DataFrame:
-        labels, counts = pd.Series(self.labels).array, np.array([len(each) for each in self.trains])
-        pre, post = self.pairs.T
-        return pd.DataFrame({"pre": labels[pre], "post": labels[post], "n_pre": counts[pre], "n_post": counts[post]})
-
-    def title(self) -> str:
-        span = f"from {self.first_s:.6g} s to {self.last_s:.6g} s"
-        if len(self.pairs) > 1:
-            return f"{len(self.pairs):,} pairs of {len(self.labels):,} units, {span}"
-        pre, post = (f"{self.labels[unit]} ({len(self.trains[unit]):,} spikes)" for unit in self.pairs[0])
-        return f"Unit {pre} onto unit {post}, {span}"
-
-
-def _changes(
-    predictors: Mapping[str, Predictor], units: _Units, surrogates: int, jitter_s: float, progress: bool
-) -> pd.DataFrame:
+def _tables(
+    predictors: Mapping[str, Predictor], units: Units, surrogates: int, jitter_s: float, progress: bool
+) -> dict[str, pd.DataFrame]:
     """Every rule meets the same surrogates. Draw 0 is the recording itself."""
     works = {label: each.work(units.trains, units.pairs) for label, each in predictors.items()}
     for label, work in works.items():
@@ -193,12 +118,22 @@ def _changes(
         trains = [jittered(each, jitter_s, units.first_s, units.last_s, rng) if draw else each for each in units.trains]
         return predictors[label].changes(trains, units.trains, units.pairs, draw)
 
-    rows = []
+    def recorded(label: str) -> Times:
+        """One pair's whole course is kept, and has its change too."""
+        if len(units.pairs) > 1:
+            return run(label, 0)
+        with naming(label):
+            one = predictors[label].one(*(units.trains[unit] for unit in units.pairs[0]))
+        courses.append(one.course.assign(rule=label))
+        return np.array([one.dw])
+
+    rows: list[pd.DataFrame] = []
+    courses: list[pd.DataFrame] = []
     with progress_bar("Predicting" if progress else None, sum(works.values()) * (1 + surrogates)) as bar:
         for label, predictor in predictors.items():
             predictor.prepare(units.trains, units.pairs, 1 + surrogates)
             # The first run compiles, which the others must not all do at once.
-            runs = [run(label, 0)]
+            runs = [recorded(label)]
             bar.update(works[label])
             pool = ThreadPoolExecutor(os.cpu_count())
             try:
@@ -212,10 +147,11 @@ def _changes(
             table = units.describe_pairs().assign(w0=predictor.w0, dw=runs[0])
             table.insert(0, "rule", label)
             rows.append(table.join(against_surrogates(runs[0], np.array(runs[1:]))) if surrogates else table)
-    return pd.concat(rows, ignore_index=True)
+    of_one_pair = {"course": pd.concat(courses, ignore_index=True), "spikes": units.table()} if courses else {}
+    return {"changes": pd.concat(rows, ignore_index=True), **of_one_pair}
 
 
-def _summary(changes: pd.DataFrame, units: _Units) -> dict[str, Any]:
+def _summary(changes: pd.DataFrame, units: Units) -> dict[str, Any]:
     if len(units.pairs) == 1:
         by_rule = changes.drop(columns=["pre", "post", "n_pre", "n_post"]).set_index("rule")
     else:
