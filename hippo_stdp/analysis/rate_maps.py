@@ -15,6 +15,7 @@ Values = NDArray[np.float64]
 # Positions are resampled at this interval, so that each sample stands for the same time.
 SAMPLE_S = 0.01
 MAX_COVER = 0.8
+ACTIVE_HZ = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,9 @@ class RateMaps:
 
         return pynapple.compute_mutual_information(self.curves, rates=self.mean_rates_hz)["bits/spike"].to_numpy()
 
-    def field_counts(self, threshold: float = 0.2, min_size: float = 0.02, min_peak_hz: float = 1.0) -> NDArray[Any]:
+    def field_counts(
+        self, threshold: float = 0.2, min_size: float = 0.02, min_peak_hz: float = ACTIVE_HZ
+    ) -> NDArray[Any]:
         """Each cell's number of connected regions above the share `threshold` of its peak.
 
         A field covers at least `min_size`, in metres to the power of the dimensions, and reaches `min_peak_hz`. A cell
@@ -100,18 +103,18 @@ def rate_maps(trains: Sequence[Values], path: Trajectory, bin_m: float = 0.025, 
     return RateMaps(curves.copy(data=spikes / np.where(occupancy > 0, time, np.nan)), bin_m)
 
 
-def shifted(train: Values, duration_s: float, rng: np.random.Generator, count: int) -> list[Values]:
-    """The usual shuffle: copies of a train moved round in time, by at least 20 s or a quarter of the duration."""
+def shifted(train: Values, duration_s: float, rng: np.random.Generator) -> Values:
+    """The usual shuffle: a train moved round in time, by at least 20 s or a quarter of the duration."""
     least_s = min(20.0, duration_s / 4)
     inside = train[(train >= 0) & (train < duration_s)]
-    return [(inside + shift) % duration_s for shift in rng.uniform(least_s, duration_s - least_s, count)]
+    return (inside + rng.uniform(least_s, duration_s - least_s)) % duration_s
 
 
-def map_correlations(a: Values, b: Values, min_peak_hz: float = 1.0) -> Values:
+def map_correlations(a: Values, b: Values) -> Values:
     """Each cell's correlation between two maps, over the bins visited in both; NaN unless it is active in both."""
     visited = ~np.isnan(a[0] + b[0])
     pair = np.stack([a[:, visited], b[:, visited]])
     centred = pair - pair.mean(axis=2, keepdims=True)
     scale = np.linalg.norm(centred, axis=2).prod(axis=0)
-    active = (pair.max(axis=2) >= min_peak_hz).all(axis=0) & (scale > 0)
+    active = (pair.max(axis=2) >= ACTIVE_HZ).all(axis=0) & (scale > 0)
     return centred.prod(axis=0).sum(axis=1) / np.where(active, scale, np.nan)

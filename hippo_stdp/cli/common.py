@@ -87,6 +87,11 @@ def deliver(arguments: argparse.Namespace, name: str, work: Callable[[], "Report
         report = work()
         report.save(out)
     files = sorted(file.name for file in out.iterdir() if file.suffix in (".csv", ".toml"))
+    announce_report(arguments, report, out, *files)
+
+
+def announce_report(arguments: argparse.Namespace, report: "Report", out: Path, *files: str) -> None:
+    """Its text has its notes. With ``--json`` they go to the log."""
     announce(arguments, report.as_json(), repr(report), out, *files)
     for note in report.notes if arguments.json else ():
         log.info("%s", note)

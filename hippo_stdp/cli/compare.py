@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from hippo_stdp.cli.common import RULE_HELP, announce, log, rules_and_settings
+from hippo_stdp.cli.common import RULE_HELP, announce_report, rules_and_settings
 from hippo_stdp.cli.networks import add_cluster_flags, add_network_flags
 from hippo_stdp.errors import InputError, RunError
 from hippo_stdp.io.folders import default_folder
@@ -47,8 +47,6 @@ def _compare(arguments: argparse.Namespace) -> None:
         return
     with default_folder("compare", arguments.out, arguments.resume) as out:
         report = run_contest(contest, venue, out, arguments.resume)
-    announce(arguments, report.as_json(), repr(report), out, *(f"{name}.csv" for name in report.tables))
-    for note in report.notes if arguments.json else ():
-        log.info("%s", note)
+    announce_report(arguments, report, out, *(f"{name}.csv" for name in report.tables))
     if report.tables["points"].error.ne("").all():
         raise RunError(f"Every rule failed on every seed. The errors are in {out / 'points.csv'}.")

@@ -42,7 +42,7 @@ class GridCells(Spatial[S]):
         rng, scores = self.random("shuffles"), []
         for first in range(0, self.settings.shuffles, SHUFFLES_AT_ONCE):
             turns = range(first, min(first + SHUFFLES_AT_ONCE, self.settings.shuffles))
-            moved = [shifted(trains[turn % len(trains)], self.path.duration_s, rng, 1)[0] for turn in turns]
+            moved = [shifted(trains[turn % len(trains)], self.path.duration_s, rng) for turn in turns]
             scores += [gridness(rates) for rates in self.maps(moved).rates_hz]
         return scores
 

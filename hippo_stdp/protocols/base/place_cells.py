@@ -113,7 +113,7 @@ class PlaceCells(Spatial[S]):
         for name, job in tests.items():
             trains, rng = self.trains(job), self.random("shuffles")
             maps = self.maps(trains)
-            shuffled = self.maps([shifted(train, self.path.duration_s, rng, 1)[0] for train in trains])
+            shuffled = self.maps([shifted(train, self.path.duration_s, rng) for train in trains])
             cells = pd.DataFrame(
                 {
                     "fields": maps.field_counts(
