@@ -19,6 +19,8 @@ from hippo_stdp.protocols.running.workspace import Workspace
 ROOT = Path(__file__).parents[1]
 DT = 0.5e-3
 AUTOASSOC = [sys.executable, "-m", "hippo_stdp.protocols.autoassoc"]
+# Compiles in under half the time, into a slower program with the same results.
+QUICK_BUILD = "-O1"
 SMALL = {
     "network.n_excitatory": 200,
     "patterns.count": 3,

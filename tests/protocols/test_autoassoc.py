@@ -7,7 +7,7 @@ from tests.support import SMALL
 
 run = hs.protocols.autoassoc.run
 # The defaults were chosen on seeds 1 to 9.
-HELD_OUT_SEEDS = range(101, 111)
+HELD_OUT_SEEDS = [101, 102, 103, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(104, 111))]
 
 
 def recalls(summary):
@@ -19,8 +19,8 @@ def recalls(summary):
 
 
 @pytest.mark.parametrize("seed", HELD_OUT_SEEDS)
-def test_the_default_network_completes_half_cues_and_its_controls_do_not(cpp, seed):
-    summary = run(seed=seed, progress=False).summary
+def test_the_default_network_completes_half_cues_and_its_controls_do_not(default_result, seed):
+    summary = (default_result if seed == default_result.seed else run(seed=seed, progress=False)).summary
     assert recalls(summary)
     assert 0.4 <= summary["auc_untrained"] <= 0.6
     assert 0.4 <= summary["auc_shuffled"] <= 0.6

@@ -12,10 +12,10 @@ import pytest
 
 import hippo_stdp as hs
 from hippo_stdp.cli import main
-from tests.support import AUTOASSOC, SMALL, assert_same_run, set_flags
+from tests.support import AUTOASSOC, QUICK_BUILD, SMALL, assert_same_run, set_flags
 
 run = hs.protocols.autoassoc.run
-LONG = {"training.sweeps": 100, "network.efficacy": "1 mV", "rule.pairing": "pre_centred"}
+LONG = {"training.sweeps": 8, "network.efficacy": "1 mV", "rule.pairing": "pre_centred"}
 STEPPED = SMALL | {
     "rule.equations": "dx/dt = -x/(20*ms) : 1 (clock-driven)",
     "rule.on_pre": "x += 1",
@@ -39,7 +39,7 @@ def start_and_stop(command, ready, stop_signal):
         return process.communicate()[1], process.returncode
 
 
-def test_ctrl_c_then_kill_then_resume_equals_an_unbroken_run(cpp, tmp_path):
+def test_ctrl_c_then_kill_then_resume_equals_an_unbroken_run(cpp, quick_build, tmp_path):
     out, job = tmp_path / "my run", tmp_path / "my run.partial/trained"
     command = [*AUTOASSOC, "--out", str(out), *set_flags(LONG)]
     errors, code = start_and_stop(command, spikes_beyond(job, 0), signal.SIGINT)
@@ -54,7 +54,7 @@ def test_ctrl_c_then_kill_then_resume_equals_an_unbroken_run(cpp, tmp_path):
 
     # Killed with more spikes on disk than its checkpoint knows of.
     size = (job / "excitatory.spikes").stat().st_size
-    start_and_stop([*command, "--resume"], spikes_beyond(job, size + 500_000), signal.SIGKILL)
+    start_and_stop([*command, "--resume"], spikes_beyond(job, size + 200_000), signal.SIGKILL)
     assert not (job / "finished.txt").exists()
     assert (job / "checkpoint").exists()
 
@@ -85,8 +85,8 @@ def test_a_write_that_fails_leaves_no_half_result(small_result, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_trained_network_can_be_probed_and_trained_further(cpp, tmp_path):
-    trained = run(seed=101, progress=False)
+def test_a_trained_network_can_be_probed_and_trained_further(default_result, tmp_path):
+    trained = default_result
     probed = run(start_from=trained, settings={"training.sweeps": 0, "recall.cue_fraction": 0.6}, progress=False)
     assert probed.weights.w0.equals(trained.weights.w)
     assert probed.weights[["pre", "post", "delay_s"]].equals(trained.weights[["pre", "post", "delay_s"]])
@@ -108,7 +108,7 @@ def test_an_exported_project_builds_elsewhere_and_gives_the_same_result(small_re
     with pytest.raises(hs.InputError, match="make run"):
         hs.load(moved)
     for target in ("all", "run"):
-        subprocess.run(["make", target], cwd=moved, check=True, capture_output=True)
+        subprocess.run(["make", target, f"CXXFLAGS={QUICK_BUILD}"], cwd=moved, check=True, capture_output=True)
     loaded = hs.load(moved)
     assert_same_run(loaded, small_result)
     pd.testing.assert_frame_equal(loaded.controls["shuffled"].spikes, small_result.controls["shuffled"].spikes)

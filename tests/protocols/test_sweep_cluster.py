@@ -15,10 +15,12 @@ import pytest
 from distributed import Client
 
 import hippo_stdp as hs
+from hippo_stdp.cli import main
 from hippo_stdp.engine.cpp.cache import compiler
 from hippo_stdp.io import journal
 from hippo_stdp.protocols.sweep import cluster as sweep_cluster
 from hippo_stdp.protocols.sweep import dispatch as sweep_dispatch
+from tests.support import QUICK_BUILD
 
 pytestmark = pytest.mark.skipif(compiler() is None, reason="needs a C++ compiler")
 TINY = {"network.n_excitatory": 60, "patterns.count": 2, "patterns.size": 15, "training.sweeps": 2}
@@ -84,7 +86,7 @@ def start_worker(start, address, home, threads):
     command = [sys.executable, "-m", "dask", "worker", address, "--nthreads", str(threads), "--no-nanny"]
     command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     folders = {"HOME": home, "TMPDIR": home, "HIPPO_STDP_CACHE": home / "cache", "CXX": home / "cxx"}
-    return start(command, home, **{name: str(path) for name, path in folders.items()})
+    return start(command, home, CXXFLAGS=QUICK_BUILD, **{name: str(path) for name, path in folders.items()})
 
 
 def test_two_workers_that_share_no_folder_finish_a_sweep_though_one_is_killed(start, scheduler, tmp_path):
@@ -123,15 +125,15 @@ def test_two_workers_that_share_no_folder_finish_a_sweep_though_one_is_killed(st
     assert again.points.w_within[0] == alone["w_within"]
 
 
-def test_a_worker_without_the_package_stops_the_sweep_with_advice(start, scheduler, tmp_path):
+def test_a_worker_without_the_package_stops_the_sweep_with_advice(start, scheduler, tmp_path, capsys):
     _, address = scheduler
     (tmp_path / "bare").mkdir()
     # python -m looks in the working folder first, so this hides the real package.
     (tmp_path / "bare/hippo_stdp.py").touch()
     start_worker(start, address, tmp_path / "bare", 1)
     write_sweep(tmp_path, 1, "rule.k = [1]")
-    assert start([*SWEEP, "--scheduler", address], tmp_path).wait(60) == 1
-    assert "Install hippo_stdp" in (tmp_path / "stderr").read_text()
+    assert main(["sweep", str(tmp_path / "s.toml"), "--scheduler", address, "--out", str(tmp_path / "out")]) == 1
+    assert "Install hippo_stdp" in capsys.readouterr().err
 
 
 def test_losing_the_scheduler_is_an_error_and_not_failed_points(start, scheduler, tmp_path):

@@ -4,9 +4,27 @@ import numpy as np
 import pytest
 
 import hippo_stdp as hs
-from tests.support import TRIPLET
+from hippo_stdp.engine.cpp import cache
+from hippo_stdp.engine.lone_synapses import PRE
+from tests.support import QUICK_BUILD, TRIPLET
 
 SHORT = {"training.duration": "20 s", "bcm.duration": "10 s"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_lone_synapses():
+    """The network's program is shared with other tests. Those of the lone synapses each run once, and briefly."""
+    usual = cache.program
+
+    def program(plans):
+        with pytest.MonkeyPatch.context() as patch:
+            if plans.groups[0].name == PRE:
+                patch.setenv("CXXFLAGS", QUICK_BUILD)
+            return usual(plans)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cache, "program", program)
+        yield
 
 
 @pytest.mark.slow

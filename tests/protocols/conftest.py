@@ -1,0 +1,15 @@
+import pytest
+
+import hippo_stdp as hs
+from tests.support import QUICK_BUILD
+
+
+@pytest.fixture
+def quick_build(monkeypatch):
+    """For a short run of a structure that no other test shares."""
+    monkeypatch.setenv("CXXFLAGS", QUICK_BUILD)
+
+
+@pytest.fixture(scope="session")
+def default_result(cpp):
+    return hs.protocols.autoassoc.run(seed=101, progress=False)
