@@ -2,7 +2,8 @@
 
 Plasticity and recurrent excitation stay on throughout. The controls get the same cues and the same
 input noise: the untrained network, and the trained weights dealt out at random among the synapses.
-A rule that takes rewards gets one at the end of each training presentation.
+A rule that takes rewards gets one at the end of each training presentation. The settings, the lessons and the trials
+are those of `PatternMemory`, which other protocols share.
 """
 
 from collections.abc import Sequence
@@ -22,12 +23,7 @@ from hippo_stdp.protocols.base.ca3 import following, record_growth
 from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.memory import SCORES, MemorySettings, PatternMemory
 from hippo_stdp.protocols.base.schedule import shuffled, unguarded, untrained
-from hippo_stdp.protocols.base.scoring import (
-    Outcome,
-    mean_or_none,
-    record,
-    record_controls,
-)
+from hippo_stdp.protocols.base.scoring import Outcome, mean_or_none, record, record_controls
 from hippo_stdp.protocols.running.entry import main, run_function
 
 WITHIN, BETWEEN = "within a pattern", "out of a pattern"

@@ -29,10 +29,7 @@ from hippo_stdp.protocols.base.memory import SCORES, MemorySettings, PatternMemo
 from hippo_stdp.protocols.base.networks import BALANCED_CA3
 from hippo_stdp.protocols.base.phased import Phased
 from hippo_stdp.protocols.base.schedule import rewarded
-from hippo_stdp.protocols.base.scoring import (
-    write_control,
-    write_tables,
-)
+from hippo_stdp.protocols.base.scoring import write_control, write_tables
 from hippo_stdp.protocols.running.entry import main, run_function
 
 CORTEX = "cortex"

@@ -24,11 +24,7 @@ from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.pair import PairSTDP
 from hippo_stdp.protocols.base.ca3 import CA3Experiment, following
 from hippo_stdp.protocols.base.experiment import Bench
-from hippo_stdp.protocols.base.scoring import (
-    Outcome,
-    record,
-    write_control,
-)
+from hippo_stdp.protocols.base.scoring import Outcome, record, write_control
 from hippo_stdp.protocols.running.entry import main, run_function
 
 WINDOWS, BINS, PROBES = 20, 40, 10_000

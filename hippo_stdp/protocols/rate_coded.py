@@ -26,10 +26,7 @@ from hippo_stdp.models.fields import Description, description, integer, number, 
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.protocols.base.ca3 import CA3Experiment, following, record_growth
 from hippo_stdp.protocols.base.experiment import Bench
-from hippo_stdp.protocols.base.scoring import (
-    mean_or_none,
-    write_tables,
-)
+from hippo_stdp.protocols.base.scoring import mean_or_none, write_tables
 from hippo_stdp.protocols.running.entry import main, run_function
 
 SIDES = ("background", "foreground")

@@ -31,12 +31,7 @@ from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.networks import CHAIN_CA3
 from hippo_stdp.protocols.base.phased import Phased, Session
 from hippo_stdp.protocols.base.schedule import rewarded, shuffled, spaced, unguarded
-from hippo_stdp.protocols.base.scoring import (
-    Outcome,
-    mean_or_none,
-    record,
-    record_controls,
-)
+from hippo_stdp.protocols.base.scoring import Outcome, mean_or_none, record, record_controls
 from hippo_stdp.protocols.running.entry import main, run_function
 
 # The phase of a view that has just begun, and how far to either side of its phase a pattern is driven, in cycles.

@@ -30,13 +30,7 @@ from hippo_stdp.protocols.base.memory import MemorySettings, PatternMemory
 from hippo_stdp.protocols.base.networks import CHAIN_CA3
 from hippo_stdp.protocols.base.phased import Phased, Session
 from hippo_stdp.protocols.base.schedule import shuffled, unguarded, untrained
-from hippo_stdp.protocols.base.scoring import (
-    Outcome,
-    mean_or_none,
-    record,
-    record_controls,
-    write_tables,
-)
+from hippo_stdp.protocols.base.scoring import Outcome, mean_or_none, record, record_controls, write_tables
 from hippo_stdp.protocols.running.entry import main, run_function
 
 # The cued item is not scored, and fewer than three others have hardly an order.
@@ -111,10 +105,8 @@ class OrderedList(Phased[Settings], PatternMemory[Settings]):
         """A rule that takes rewards gets one as each sweep's last pattern ends."""
         shown = {EXCITATORY: self.shown(lessons, bench.levels["foreground"])}
         first = self.sweep_steps - self.settings.steps("training.gap") - 1
-        circuit, rewards = (
-            self.during(self.settings.phases.training),
-            range(first, self.training_steps, self.sweep_steps),
-        )
+        rewards = range(first, self.training_steps, self.sweep_steps)
+        circuit = self.during(self.settings.phases.training)
         return self.stage(name, bench, self.training_steps, shown, circuit=circuit, rewards=rewards)
 
     def test(self, name: str, bench: Bench, after: Job, *, cued: bool = True) -> Job:

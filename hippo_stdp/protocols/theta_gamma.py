@@ -28,10 +28,7 @@ from hippo_stdp.protocols import sequence
 from hippo_stdp.protocols.base.experiment import Bench
 from hippo_stdp.protocols.base.networks import CHAIN_CA3
 from hippo_stdp.protocols.base.schedule import rewarded, unguarded
-from hippo_stdp.protocols.base.scoring import (
-    control_folder,
-    write_tables,
-)
+from hippo_stdp.protocols.base.scoring import control_folder, write_tables
 from hippo_stdp.protocols.running.entry import main, run_function
 
 MIN_ITEM_CELLS = 20

@@ -114,6 +114,12 @@ def test_an_exported_project_builds_elsewhere_and_gives_the_same_result(small_re
     pd.testing.assert_frame_equal(loaded.controls["shuffled"].spikes, small_result.controls["shuffled"].spikes)
 
 
+def test_a_finished_run_under_the_home_folder_is_found_again(small_result, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    small_result.save(tmp_path / "done")
+    assert_same_run(run(seed=3, settings=SMALL, out="~/done", resume=True), small_result)
+
+
 def test_own_patterns_across_runs(cpp, tmp_path):
     mine, other = (np.random.default_rng(seed).random((2, 200)) < 0.2 for seed in (0, 1))
     first = run(patterns=mine, settings=SMALL, out=tmp_path / "first", progress=False)

@@ -81,6 +81,7 @@ def test_the_buffer_is_shown_each_item_once_and_ca3_is_shown_none(tmp_path):
     assert [each.cells[0] for each in jobs["training"].inputs["buffer"].stimuli] == list(range(0, 700, 100))
     assert not jobs["training"].inputs["excitatory"].stimuli
     assert not jobs["recall"].inputs["buffer"].stimuli
+    assert jobs["uncued"].inputs["buffer"] == jobs["recall"].inputs["buffer"]
 
 
 @pytest.mark.parametrize(

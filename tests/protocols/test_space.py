@@ -27,7 +27,7 @@ def assert_grids(summary):
     assert summary["spacing_m"] == pytest.approx(0.33, rel=0.06)
 
 
-def test_interference_makes_grids_where_theory_puts_them(cpp):
+def test_interference_makes_grids_where_theory_puts_them(cpp, quick_build):
     settings = FEW_GRIDS | {"network.size": 10, "orientation_degrees": 20}
     result = run("grid_interference", cpp, settings)
     assert_grids(result.summary)
@@ -67,7 +67,7 @@ def test_learning_sharpens_the_fields(cpp, name, controls):
         assert summary["fields_per_cell"] < summary[f"fields_per_cell_{control}"]
 
 
-def test_the_ring_holds_a_direction_and_integrates_turns(cpp):
+def test_the_ring_holds_a_direction_and_integrates_turns(cpp, quick_build):
     summary = run("head_direction", cpp, {"trajectory.duration": "15 s", "hold.duration": "1 s"}).summary
     assert summary["drift_degrees"] < 5 < GUESSING < summary["drift_degrees_no_recurrence"]
     assert (summary["gain"], summary["path_gain"], summary["gain_unshifted"]) == pytest.approx((1, 1, 0), abs=0.07)
@@ -141,6 +141,13 @@ def test_a_users_path_is_found_beside_its_experiment_and_may_not_change_during_a
         Workspace.open(tmp_path)
 
 
+@pytest.mark.parametrize(("source", "field_m"), [("sargolini", 0.09), ("tanni", 1.44 * 1.25 * 3.5 / 20)])
+def test_the_default_field_widens_with_an_arena_too_large_for_it(source, field_m):
+    experiment = request("object_place", changes=[{"trajectory.source": source}]).experiment
+    assert experiment.field_m == pytest.approx(field_m, rel=0.1)
+    assert all(len(experiment.near(place)) > 1 for place in experiment.object_places)
+
+
 def test_a_path_along_a_line_is_refused(tmp_path):
     (tmp_path / "rat.csv").write_text("time_s,x_cm,y_cm\n7,10,10\n9,50,12\n")
     with pytest.raises(hs.InputError, match="is 2 cm wide"):
@@ -160,6 +167,6 @@ def test_a_path_along_a_line_is_refused(tmp_path):
         ("head_direction", {"network.shift": 0}, "at the speed needed"),
     ],
 )
-def test_settings_that_cannot_work_are_refused(cpp, name, settings, message):
+def test_settings_that_cannot_work_are_refused(cpp, quick_build, name, settings, message):
     with pytest.raises(hs.InputError, match=message):
         run(name, cpp, settings)
