@@ -44,6 +44,7 @@ _HOMES = {
     "VoltageRule": "models.rules.voltage",
     "WeightLimits": "models.mechanisms",
     "baselines": "protocols.compare.run",
+    "bcm_curve": "bcm",
     "bench": "protocols.bench",
     "compare": "protocols.compare.run",
     "discriminate": "protocols.synapse.discriminate",

@@ -134,7 +134,7 @@ def test_a_figure_that_fails_leaves_no_empty_one_open(monkeypatch):
 
 
 def test_a_network_shows_its_populations_projections_and_settings():
-    settings = hs.protocols.autoassoc.Settings(citation=ODD)
+    settings = hs.protocols.autoassoc.EXPERIMENT.defaults.updated({"citation": ODD})
     page = Page(settings)
     # 1,000 x 1,000 and 250 x 1,000 pairs, at 20%.
     assert page.text.startswith("Circuit of 1,250 cells and about 250,000 synapses")

@@ -29,7 +29,7 @@ _PROTOCOLS = (
     *("grid_attractor", "grid_interference", "place_summation", "place_competition", "place_phase"),
     *("head_direction", "learnt_ring", "charts", "object_place", "view_cells"),
 )
-_REPORTS = ("predict", "bench", "scoreboard", "fit", "discriminate", "compare", "classical")
+_REPORTS = ("predict", "bench", "bcm_curve", "scoreboard", "fit", "discriminate", "compare", "classical")
 _FORMATS = ("pdf", "svg", "png", "eps", "tiff", "jpg")
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -56,16 +56,16 @@ def _raster(
         during = spikes.time_s.between(trial.start_s, trial.stop_s, inclusive="left").to_numpy()
         role[during & result.patterns[trial.pattern][spikes.cell]] = 2
         role[during & np.isin(spikes.cell, trial.cue)] = 1
-        axes.axvspan(trial.start_s, trial.stop_s, color="0.94", linewidth=0, zorder=0)
+        axes.axvspan(trial.start_s, trial.stop_s, color=style.SHADE, linewidth=0, zorder=0)
     for index, (label, colour) in enumerate(
-        (("other spikes", (0.35,) * 3), ("cued cells", style.BLUE), ("uncued targets", style.RED))
+        (("other spikes", style.DARK), ("cued cells", style.BLUE), ("uncued targets", style.RED))
     ):
         chosen = spikes[role == index]
-        style.raster(axes, pd.Series(row[chosen.cell]), chosen.time_s, colour, label)
+        panels.raster(axes, pd.Series(row[chosen.cell]), chosen.time_s, colour, label, 3.4 if index == 2 else 2.2)
     axes.set(xlim=(start_s, stop_s), ylim=(0, len(cells)), xlabel="time (s)", ylabel="cells, by pattern")
     axes.set_yticks((edges[:-1] + edges[1:]) / 2, labels)
     axes.set_title("A  Before and during the first cues (shaded)")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, markerscale=4, handletextpad=0)
+    panels.legend_above(axes, markerscale=3, handletextpad=0)
 
 
 def _matrix(
@@ -86,7 +86,7 @@ def _matrix(
         mean,
         origin="lower",
         extent=(0, len(cells), 0, len(cells)),
-        cmap="mako_r",
+        cmap=style.WEIGHTS,
         vmin=0,
         vmax=result.network["w_max"],
         aspect="auto",
@@ -99,8 +99,8 @@ def _matrix(
 
 
 def _growth(axes: Axes, result: "Result") -> None:
-    style.growth(axes, result.table("growth"), {"within a pattern": style.RED, "out of a pattern": style.GREY})
-    axes.axvspan(result.trials.start_s.iloc[0], result.network["duration_s"], color="0.94", linewidth=0, zorder=0)
+    panels.growth(axes, result.table("growth"), {"within a pattern": style.RED, "out of a pattern": style.GREY})
+    axes.axvspan(result.trials.start_s.iloc[0], result.network["duration_s"], color=style.SHADE, linewidth=0, zorder=0)
     axes.set_ylim(0, 1.2 * result.network["w_max"])
     axes.set_yticks(np.linspace(0, result.network["w_max"], 6))
     axes.set_title("C  Training, then recall (shaded)")
@@ -121,7 +121,7 @@ def _recall(axes: Axes, result: "Result") -> None:
             textcoords="offset points",
             ha="center",
         )
-    axes.axhline(0.5, color="black", linestyle=":", linewidth=0.8, zorder=0)
+    panels.chance_line(axes)
     axes.set_xticks(range(len(networks)), list(networks))
     axes.set(ylim=(min(0.3, axes.get_ylim()[0]), 1.05), ylabel="auc of each trial (0.5 is chance)")
     axes.set_title("D  Recall and its controls")

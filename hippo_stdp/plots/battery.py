@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from hippo_stdp.analysis.curves import CURVES, over_seeds
 from hippo_stdp.plots import autoassoc
-from hippo_stdp.plots.style import GREY, Colour, literal, palette
+from hippo_stdp.plots.style import GREY, PALE, Colour, literal, palette
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -108,7 +108,7 @@ def _frame(axes: Axes, name: str) -> None:
     elif name == "time_course":
         axes.set_ylim(bottom=0)
     else:
-        axes.plot([0, 1], [-1, 1], color="0.85", linewidth=0.8, zorder=0)
+        axes.plot([0, 1], [-1, 1], color=PALE, linewidth=0.8, zorder=0)
         axes.set_ylim(-1.05, 1.05)
 
 

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from hippo_stdp.models.units import parse_quantity
-from hippo_stdp.plots.style import GREY, Colour, escaped, literal, palette
+from hippo_stdp.plots.panels import legend_above, zero_line
+from hippo_stdp.plots.style import DARK, LINES, PURPLE, SHADE, SKY, Colour, escaped, literal, palette, ramp
 
 if TYPE_CHECKING:
     from hippo_stdp.io.bench_report import BenchReport
@@ -59,7 +59,7 @@ def draw(report: "BenchReport", figure: Figure) -> None:
         axes.use_sticky_edges = False
         # Changes too small to count must look small.
         axes.update_datalim([(0, sign * 100 * report.settings["detectable"]) for sign in (-1, 1)], updatex=False)
-        axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
+        zero_line(axes)
         axes.autoscale_view(scalex=False)
         suffix = {"pathway": " pathway", "burst": "synaptic spike" + "s" * (not name.startswith("1 "))}
         axes.set(xlabel=_AXES[x], ylabel=_CHANGE, title=name + suffix.get(split or "", ""))
@@ -72,7 +72,7 @@ def _legend(figure: Figure | SubFigure, changes: pd.DataFrame, colours: dict[str
     handles = [Line2D([], [], color=colour, linewidth=3) for colour in colours.values()]
     labels = [literal(rule) + " (does not apply)" * (rule not in ran) for rule in colours]
     if changes.remark.isin(_LIMITED).any():
-        handles.append(Line2D([], [], color="0.3", marker="o", markerfacecolor="white", linestyle=""))
+        handles.append(Line2D([], [], color=DARK, marker="o", markerfacecolor="white", linestyle=""))
         labels.append("saturated or unreliable: see the notes")
     figure.legend(handles, labels, loc="outside lower center", ncols=len(labels) if len(labels) <= 4 else 3)
 
@@ -118,14 +118,14 @@ def _courses(figure: SubFigure, course: pd.DataFrame) -> None:
         return
     unit, unit_s = ("h", 3600) if course.time_s.max() > 3 * 3600 else ("min", 60)
     # The usual palette stands for the rules, in the panel below.
-    colours = colormaps["inferno"](np.linspace(0, 0.8, len(conditions)))
+    colours = ramp(len(conditions))
     lines = {}
     for axes, rule in zip(figure.subplots(1, len(rules), sharey=True, squeeze=False)[0], rules, strict=True):
         for k, (condition, colour) in enumerate(zip(conditions, colours, strict=True)):
             own = course[(course.rule == rule) & (course.condition == condition)]
-            style = ("-", "--", "-.")[k % 3]
+            style = LINES[k % 3]
             (lines[condition],) = axes.plot(own.time_s / unit_s, 100 * own.change, style, color=colour, linewidth=1.6)
-        axes.axhline(0, color=GREY, linewidth=0.6, zorder=0)
+        zero_line(axes)
         axes.set(title=literal(rule), xlabel=f"time ({unit})", ylabel=_CHANGE)
         axes.label_outer()
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=4)
@@ -136,14 +136,14 @@ def _raster(axes: Axes, spikes: pd.DataFrame, changes: pd.DataFrame, x: str, set
     early = spikes[(spikes.rule == rule) & (spikes.time_s < shown_s)]
     conditions, sources = changes[x].unique(), [*changes.pathway.unique(), "cell"]
     height = 0.8 / len(sources)
-    for k, (source, colour) in enumerate(zip(sources, [*("C4", "C9")[: len(sources) - 1], "black"], strict=True)):
+    for k, (source, colour) in enumerate(zip(sources, [*(PURPLE, SKY)[: len(sources) - 1], "black"], strict=True)):
         own = early[early.source == source]
         top = pd.Index(conditions).get_indexer(own[x]) - 0.4 + k * height
         label = "cell's spikes" if source == "cell" else f"{source} pathway"
         axes.vlines(1e3 * own.time_s, top, top + height, color=colour, label=label)
-    axes.hlines(np.arange(len(conditions) - 1) + 0.5, 0, 1e3 * shown_s, color="0.9", linewidth=0.6)
+    axes.hlines(np.arange(len(conditions) - 1) + 0.5, 0, 1e3 * shown_s, color=SHADE, linewidth=0.6)
     step = -(-len(conditions) // 15)
     axes.set_yticks(range(0, len(conditions), step), map(str, conditions[::step]))
     axes.set(xlabel="time (ms)", ylabel=_AXES[x], ylim=(len(conditions) - 0.5, -0.5))
     axes.set_title(f"The first cycles, under {literal(rule)}")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3)
+    legend_above(axes)

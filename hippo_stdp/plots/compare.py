@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hippo_stdp.analysis.recall import CHANCE
-from hippo_stdp.plots.style import BLUE, GREY, ORANGE, RED, literal
+from hippo_stdp.plots.style import BLUE, GREY, ORANGE, RED, SHADE, literal
 
 if TYPE_CHECKING:
     from hippo_stdp.io.comparison import Comparison
 
 _COLUMNS = 6
+_SCALES = {"auc": "auc", "hz": "rate (Hz)", "ms": "time (ms)", "capacity": "patterns"}
 _LEFT_OUT = ("auc_shuffled", "other_rate_hz")
 
 
@@ -23,7 +24,7 @@ def draw(report: "Comparison", figure: Figure) -> None:
     labels = list(scores.rule.unique())
     columns = min(_COLUMNS, len(names) + 1)
     rows = math.ceil((len(names) + 1) / columns)
-    figure.set_size_inches(2.2 + 1.55 * max(columns, 4), 0.7 + rows * (0.75 + 0.14 * len(labels)))
+    figure.set_size_inches(2.2 + 1.55 * max(columns, 4), 0.7 + rows * (0.95 + 0.14 * len(labels)))
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     _synapse_errors(grid[0], rules)
     for axes, name in zip(grid[1:], names, strict=False):
@@ -32,7 +33,7 @@ def draw(report: "Comparison", figure: Figure) -> None:
     for axes in grid[len(names) + 1 :]:
         axes.remove()
     for axes in grid[: len(names) + 1]:
-        axes.grid(axis="y", color="0.93")
+        axes.grid(axis="y", color=SHADE)
         axes.tick_params(axis="y", length=0)
         if report.baselines:
             axes.axhline(len(rules) - 0.5, color=GREY, linewidth=0.6, linestyle=":")
@@ -55,7 +56,8 @@ def _synapse_errors(axes: Axes, rules: pd.DataFrame) -> None:
     axes.set_xlim(0, 1.1 * max(1, rules.synapse_error.fillna(0).max()))
     if axes.get_xlim()[1] > 10:
         axes.set_xscale("symlog", linthresh=1)
-    axes.set_title("synapse_error", size="medium")
+    axes.set_title("synapse_error", size="small")
+    axes.set_xlabel("E / E of no change")
 
 
 def _score(axes: Axes, name: str, rows: pd.DataFrame, n_rules: int) -> None:
@@ -72,4 +74,5 @@ def _score(axes: Axes, name: str, rows: pd.DataFrame, n_rules: int) -> None:
         axes.axvline(CHANCE, color=GREY, linewidth=0.8, zorder=0)
     else:
         axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-    axes.set_title(name, size="medium")
+    axes.set_title(literal(name), size="small")
+    axes.set_xlabel(_SCALES.get(name.rpartition("_")[2], "index"))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from hippo_stdp.plots.style import BLUE, GREY, ORANGE, escaped, literal
+from hippo_stdp.plots.style import BLUE, GREY, ORANGE, SHADE, escaped, literal
 
 if TYPE_CHECKING:
     from hippo_stdp.io.report import Report
@@ -29,13 +29,13 @@ def draw(report: "Report", figure: Figure) -> None:
         axes.tick_params("y", length=0)
         axes.spines["left"].set_visible(False)
         for row in range(0, len(table), 2):
-            axes.axhspan(row - 0.5, row + 0.5, color="0.96", zorder=0)
+            axes.axhspan(row - 0.5, row + 0.5, color=SHADE, zorder=0)
     figure.legend(loc="outside lower center", ncols=3)
 
 
 def _motifs(axes: Axes, table: pd.DataFrame) -> None:
     for row, protocol in enumerate(table.itertuples()):
-        for side, reach, colour in (("pre", -0.36, "0.1"), ("post", 0.36, "0.55")):
+        for side, reach, colour in (("pre", -0.36, "black"), ("post", 0.36, GREY)):
             times = np.array(getattr(protocol, f"{side}_ms").split(), dtype=float)
             label = "" if row else f"{side}synaptic spike ({'up' if reach < 0 else 'down'})"
             axes.vlines(times, row, row + reach, color=colour, linewidth=2, label=label)

@@ -25,7 +25,7 @@ def draw(result: "Result", figure: Figure) -> None:
     if np.nanstd(rates_hz) > 0:
         x, y = np.array(rates_hz.shape) * maps.bin_m(result)
         image = correlation.imshow(
-            autocorrelogram(rates_hz).T, origin="lower", extent=(-x, x, -y, y), cmap="vlag", vmin=-1, vmax=1
+            autocorrelogram(rates_hz).T, origin="lower", extent=(-x, x, -y, y), cmap=style.SIGNED, vmin=-1, vmax=1
         )
         top.colorbar(image, ax=correlation, shrink=0.6, label="correlation")
     correlation.set(xlabel="x offset (m)", ylabel="y offset (m)", title="B  Its autocorrelogram")

@@ -3,11 +3,10 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -16,9 +15,7 @@ SHOWN_S, MAX_SPIKES = 20.0, 40_000
 
 
 def ring_raster(axes: Axes, result: "Result", start_s: float) -> None:
-    parts = [pd.DataFrame({"cell": [], "time_s": []}), *result.iter_spikes(start_s, start_s + SHOWN_S)]
-    spikes = pd.concat(parts)
-    spikes = spikes.iloc[:: len(spikes) // MAX_SPIKES + 1]
+    spikes = panels.some_spikes(result, start_s, start_s + SHOWN_S, MAX_SPIKES)
     degrees = spikes.cell * 360 / result.network["n_excitatory"]
     axes.scatter(spikes.time_s, degrees, s=1, color=style.BLUE, linewidths=0, alpha=0.5, rasterized=True)
     axes.set(xlabel="time (s)", ylabel="preferred direction (degrees)", ylim=(0, 360), yticks=range(0, 361, 90))

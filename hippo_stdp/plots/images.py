@@ -25,7 +25,7 @@ _ROWS = {
 def draw(result: "Result", figure: Figure) -> None:
     trials = trials_by_condition(result, "intact")
     grid = figure.subplots(len(_ROWS), min(len(result.trials), _MAX_SHOWN))
-    greys = colormaps["gray"].with_extremes(bad=(style.BLUE, 0.3))
+    greys = colormaps[style.GREYS].with_extremes(bad=(style.BLUE, 0.3))
     for row, (name, label) in zip(grid, _ROWS.items(), strict=True):
         row[0].set_ylabel(label)
         for index, (axes, picture) in enumerate(

@@ -24,7 +24,7 @@ def draw(result: "Result", figure: Figure) -> None:
         sums += np.bincount(pixel, part.w, side * side)
         counts += np.bincount(pixel, minlength=side * side)
     matrix = (sums / np.maximum(counts, 1)).reshape(side, side)
-    image = axes["A"].imshow(matrix, origin="lower", extent=(0, 360, 0, 360), cmap="mako_r", vmin=0)
+    image = axes["A"].imshow(matrix, origin="lower", extent=(0, 360, 0, 360), cmap=style.WEIGHTS, vmin=0)
     figure.colorbar(image, ax=axes["A"], label="weight", shrink=0.7)
     axes["A"].set(xlabel="sender (degrees)", ylabel="receiver (degrees)", title="A  Learnt weights")
     profile = result.table("profile")

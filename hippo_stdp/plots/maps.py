@@ -28,7 +28,7 @@ def heading(panel: SubFigure, title: str) -> None:
 def rate_map(axes: Axes, rates_hz: Any, peak_hz: float | None = None) -> None:
     """From zero to the map's own peak, which is printed. Unvisited bins are white."""
     own = float(np.nanmax(rates_hz))
-    axes.imshow(rates_hz.T, origin="lower", cmap="viridis", vmin=0, vmax=max(peak_hz or own, 1))
+    axes.imshow(rates_hz.T, origin="lower", cmap=style.RATES, vmin=0, vmax=max(peak_hz or own, 1))
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
     axes.set_title(f"{own:.0f} Hz", fontweight="normal", fontsize="small", pad=2)
@@ -44,10 +44,14 @@ def map_rows(panel: SubFigure, rows: dict[str, Any], columns: int) -> None:
         line[0].set_ylabel(label.replace("_", " "))
 
 
+def walk(axes: Axes, path: pd.DataFrame) -> None:
+    axes.plot(path.x_m, path.y_m, color=style.GREY, linewidth=0.4, alpha=0.6, rasterized=True)
+    axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")
+
+
 def spikes_on_path(axes: Axes, run: "Recording", path: pd.DataFrame, cell: int) -> None:
     times_s = np.concatenate([[], *(part.time_s[part.cell == cell] for part in run.iter_spikes())])
     times_s = times_s[:: len(times_s) // MAX_SPIKES + 1]
-    axes.plot(path.x_m, path.y_m, color=style.GREY, linewidth=0.4, alpha=0.6, rasterized=True)
+    walk(axes, path)
     x, y = (np.interp(times_s, path.time_s, along) for along in (path.x_m, path.y_m))
     axes.scatter(x, y, s=2, color=style.RED, linewidths=0, zorder=2, rasterized=True)
-    axes.set(xlabel="x (m)", ylabel="y (m)", aspect="equal")

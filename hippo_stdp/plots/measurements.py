@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from hippo_stdp.plots.panels import zero_line
 from hippo_stdp.plots.style import literal
 
 _MOST_LABELS = 20
@@ -47,7 +48,7 @@ class Panel:
     def measured(self, title: str) -> None:
         """Drawn last, since it sets the limits: one wild rule must not flatten the data."""
         axes, points = self.axes, self.points
-        axes.axhline(0, color="0.3", linewidth=0.6, linestyle=":")
+        zero_line(axes)
         style: Mapping[str, Any] = {"color": "black", "markersize": 3, "elinewidth": 0.6, "zorder": 5}
         axes.errorbar(self.places, points.change, points["sem"], fmt="o", label="measured", **style)
         low, high = min((points.change - points["sem"]).min(), 0), max((points.change + points["sem"]).max(), 0)

@@ -3,10 +3,9 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import maps, panels, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -17,10 +16,10 @@ MAX_SPIKES = 40_000
 def draw(result: "Result", figure: Figure) -> None:
     axes = figure.subplot_mosaic("AB;CC")
     path, objects, recall = (result.table(name) for name in ("trajectory", "objects", "recall"))
-    axes["A"].plot(path.x_m, path.y_m, color=style.GREY, linewidth=0.4, alpha=0.6, rasterized=True)
+    maps.walk(axes["A"], path)
     for k, (x, y) in enumerate(objects.to_numpy()):
         axes["A"].text(x, y, str(k), ha="center", va="center", bbox={"boxstyle": "circle", "color": style.ORANGE})
-    axes["A"].set(xlabel="x (m)", ylabel="y (m)", aspect="equal", title="A  The path and the objects")
+    axes["A"].set_title("A  The path and the objects")
     space, suffixes = result.settings["space"], ["", *(f"_{name}" for name in result.controls)]
     for k, (suffix, colour) in enumerate(zip(suffixes, style.palette(3), strict=True)):
         shares = [result.summary[name + suffix] for name in ("place_from_object", "object_from_place")]
@@ -29,8 +28,7 @@ def draw(result: "Result", figure: Figure) -> None:
     axes["B"].set_xticks([0, 1], [f"{space} from object", f"object from {space}"])
     axes["B"].set(ylabel="share right", ylim=(0, 1), title="B  Recall")
     axes["B"].legend(loc="upper right")
-    spikes = pd.concat([pd.DataFrame({"cell": [], "time_s": []}), *result.iter_spikes(recall.start_s[0])])
-    spikes = spikes.iloc[:: len(spikes) // MAX_SPIKES + 1]
+    spikes = panels.some_spikes(result, recall.start_s[0], most=MAX_SPIKES)
     spatial = spikes.cell < result.settings["network"]["side"] ** 2
     for rows, colour in ((spikes[spatial], style.BLUE), (spikes[~spatial], style.ORANGE)):
         axes["C"].scatter(rows.time_s, rows.cell, s=1.5, color=colour, linewidths=0, rasterized=True)

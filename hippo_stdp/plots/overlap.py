@@ -31,4 +31,4 @@ def draw(result: "Result", figure: Figure) -> None:
     )
     for axes, (score, chance, title, xlabel) in zip(figure.subplots(1, 3, sharey=True), panels, strict=True):
         bars(axes, {label: trials[name][score] for name, (label, _) in _CONDITIONS.items()}, colours, chance)
-        axes.set(title=title, xlabel=xlabel, xlim=(0, max(1, axes.get_xlim()[1])))
+        axes.set(title=title, xlabel=xlabel, xlim=(min(0, axes.get_xlim()[0]), max(1, axes.get_xlim()[1])))

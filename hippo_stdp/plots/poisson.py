@@ -17,7 +17,7 @@ def draw(result: "Result", figure: Figure) -> None:
     for (name, run), panel, colour in zip(runs.items(), "AB", (style.BLUE, style.ORANGE), strict=False):
         shares = run.table("distribution").pivot(index="w", columns="time_s", values="fraction")
         mesh = axes[panel].pcolormesh(
-            shares.columns, shares.index, shares, cmap="mako_r", norm=PowerNorm(0.5, 0, 0.3), rasterized=True
+            shares.columns, shares.index, shares, cmap=style.WEIGHTS, norm=PowerNorm(0.5, 0, 0.3), rasterized=True
         )
         axes[panel].set(
             xlabel="time (s)",
@@ -37,7 +37,8 @@ def draw(result: "Result", figure: Figure) -> None:
         f"{chr(ord(first) + k)}  {title}" for k, title in enumerate(("Final weights", "Firing rate", "Irregularity"))
     )
     axes["C"].set(xlabel="weight", ylabel="fraction of synapses", ylim=(0, None), title=next(titles))
-    axes["C"].legend()
+    axes["C"].set_ylim(top=1.25 * axes["C"].get_ylim()[1])
+    axes["C"].legend(loc="upper left")
     axes["D"].set(xlabel="time (s)", ylabel="rate (Hz; mean and SD over cells)", ylim=(0, None), title=next(titles))
     axes["E"].set(
         xlabel="time (s)",

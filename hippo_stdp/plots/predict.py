@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hippo_stdp.analysis.weights import as_matrix
-from hippo_stdp.plots.style import GREY, escaped, literal, palette
+from hippo_stdp.plots.panels import legend_above, zero_line
+from hippo_stdp.plots.style import DARK, GREY, SIGNED, escaped, literal, palette
 
 if TYPE_CHECKING:
     from hippo_stdp.io.report import Report
@@ -36,15 +36,15 @@ def _spikes(axes: Axes, spikes: pd.DataFrame) -> None:
     trains = {literal(unit): times.to_numpy() for unit, times in spikes.groupby("unit", sort=False).time_s}
     if len(spikes) <= 500:
         for row, times in enumerate(trains.values()):
-            axes.vlines(times, row - 0.4, row + 0.4, color="0.2")
+            axes.vlines(times, row - 0.4, row + 0.4, color=DARK)
         axes.set_yticks(range(len(trains)), list(trains))
         axes.set(ylabel="unit", ylim=(len(trains) + (not trains) - 0.5, -0.5))
         return
     edges = np.histogram_bin_edges(spikes.time_s, 200)
-    for (unit, times), colour in zip(trains.items(), ("0.1", "0.65"), strict=False):
+    for (unit, times), colour in zip(trains.items(), ("black", GREY), strict=False):
         axes.stairs(np.histogram(times, edges)[0] / np.diff(edges), edges, color=colour, label=f"unit {unit}")
     axes.set(ylabel="rate (Hz)")
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.95), ncols=2)
+    legend_above(axes)
 
 
 def _courses(axes: Axes, changes: pd.DataFrame, course: pd.DataFrame) -> None:
@@ -57,9 +57,9 @@ def _courses(axes: Axes, changes: pd.DataFrame, course: pd.DataFrame) -> None:
         if "w_sd" in own and own.w_sd.notna().any():
             band = (own.w - row.w0 - own.w_sd, own.w - row.w0 + own.w_sd)
             axes.fill_between(own.time_s, *np.clip(band, -row.w0, None), color=colour, alpha=0.15, linewidth=0)
-    axes.axhline(0, color=GREY, linewidth=0.6)
+    zero_line(axes)
     axes.set(xlabel="time (s)", ylabel="change of weight")
-    axes.legend(lines, map(literal, changes.rule), frameon=True, edgecolor="none")
+    axes.legend(lines, map(literal, changes.rule), loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
 
 
 def _control(axes: Axes, changes: pd.DataFrame) -> None:
@@ -68,7 +68,7 @@ def _control(axes: Axes, changes: pd.DataFrame) -> None:
         places + 0.15, changes.dw_jittered, 2 * changes.sd_jittered, fmt="s", color=GREY, label="jittered, 2 SD"
     )
     axes.scatter(places - 0.15, changes.dw, color=palette(len(changes)), label="recorded", zorder=3)
-    axes.axhline(0, color=GREY, linewidth=0.6)
+    zero_line(axes)
     axes.set_xticks(places, map(literal, changes.rule), rotation=40, ha="right")
     axes.set(ylabel="final change", xlim=(-0.6, len(changes) - 0.4))
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1))
@@ -87,8 +87,7 @@ def _matrices(changes: pd.DataFrame, figure: Figure) -> None:
             # A few large values would leave every other pair white.
             limit = float(np.quantile(known, 0.99)) if known.size else 1.0
             limit = max(limit, 4) if measure == "z" else limit
-            colours = seaborn.color_palette("vlag", as_cmap=True).with_extremes(bad="0.85")
-            image = axes.imshow(matrix, cmap=colours, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
+            image = axes.imshow(matrix, cmap=SIGNED, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
             figure.colorbar(image, ax=axes, label=label, extend="both")
             for axis, units in ((axes.xaxis, matrix.columns), (axes.yaxis, matrix.index)):
                 places = range(0, len(units), -(-len(units) // _MOST_LABELS))

@@ -6,7 +6,7 @@ import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -26,8 +26,9 @@ def draw(result: "Result", figure: Figure) -> None:
     lone_synapses = "bcm_threshold_hz" in result.summary
     axes = figure.subplot_mosaic("AB;CD" if lone_synapses else "AB")
     limits = (-0.02 * result.network["w_max"], 1.02 * result.network["w_max"])
-    style.growth(axes["A"], result.table("growth"), _CLASSES)
+    panels.growth(axes["A"], result.table("growth"), _CLASSES)
     axes["A"].set(ylim=limits, title="A  The four classes of connection")
+    axes["A"].legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2)
     pairs = result.table("reciprocal")
     seaborn.scatterplot(
         pairs.iloc[:: len(pairs) // MAX_POINTS + 1],
@@ -59,7 +60,7 @@ def _bcm(axes: Axes, result: "Result") -> None:
             color=colour,
             label=f"simulated, pre {pre_hz:g} Hz",
         )
-    axes.axhline(0, color="black", linestyle=":", linewidth=0.8)
+    panels.zero_line(axes)
     axes.set(
         xlabel="postsynaptic rate (Hz)",
         ylabel="weight change per second (mean and SEM)",
@@ -70,7 +71,7 @@ def _bcm(axes: Axes, result: "Result") -> None:
 
 def _pre_only(axes: Axes, result: "Result") -> None:
     stimulus = result.settings["pre_only"]
-    style.growth(axes, result.table("pre_only"), {"silent": style.GREY, "at the background rate": style.BLUE})
+    panels.growth(axes, result.table("pre_only"), {"silent": style.GREY, "at the background rate": style.BLUE})
     if stimulus == {"rate": "3 Hz", "duration": "180 s"}:
         axes.plot(180, _MEASURED_RATIO, "k*", markersize=9, clip_on=False, label="measured in CA3 cultures")
     axes.legend(title="postsynaptic cell", alignment="left")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,5 +13,5 @@ if TYPE_CHECKING:
 def draw(title: str, spikes: "pd.DataFrame", figure: Figure) -> None:
     figure.set_size_inches(10, 4)
     axes = figure.subplots()
-    style.raster(axes, spikes.cell, spikes.time_s, style.DARK, "")
+    panels.raster(axes, spikes.cell, spikes.time_s, style.DARK, "")
     axes.set(title=title, xlabel="time (s)", ylabel="cell")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -29,7 +29,7 @@ def draw(result: "Result", figure: Figure) -> None:
         yticks=range(0, 361, 90),
     )
 
-    style.growth(axes["B"], result.table("growth"), {"forward": style.BLUE, "backward": style.RED, "far": style.GREY})
+    panels.growth(axes["B"], result.table("growth"), {"forward": style.BLUE, "backward": style.RED, "far": style.GREY})
     axes["B"].set_title("B  Weights over the laps")
 
     blocked = result.controls["blocked"]
@@ -56,12 +56,16 @@ def _rest(axes: Axes, result: "Result") -> None:
     cells, length_m = result.network["n_excitatory"], result.network["track_m"]
     for spikes in islice(result.iter_spikes(start_s, start_s + _SHOWN_S), _MAX_CHUNKS):
         some = spikes[spikes.cell % -(-cells // _MAX_CELLS) == 0]
-        axes.plot(some.time_s, (some.cell + 0.5) / cells * length_m, ".", color="0.75", markersize=1.5, rasterized=True)
+        axes.plot(
+            some.time_s, (some.cell + 0.5) / cells * length_m, ".", color=style.PALE, markersize=1.5, rasterized=True
+        )
     for direction, (label, colour) in _DIRECTIONS.items():
         own = decoded[decoded.event.isin(events.index[events.direction == direction])]
         if len(own := own[(own.time_s >= start_s) & (own.time_s < start_s + _SHOWN_S)]):
-            axes.plot(own.time_s, own.position_m, "o", color=colour if direction else "0.3", markersize=3, label=label)
-            axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3)
+            axes.plot(
+                own.time_s, own.position_m, "o", color=colour if direction else style.DARK, markersize=3, label=label
+            )
+            panels.legend_above(axes)
     axes.set(
         title="D  Rest: spikes and decoding",
         xlabel="time (s)",

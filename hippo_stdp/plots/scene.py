@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots import sequence
+from hippo_stdp.plots import sequence, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -20,9 +20,9 @@ def draw(result: "Result", figure: Figure) -> None:
 
     for name, own, title in (("B", result, "Mean weights"), ("C", result.controls["locked"], "With no precession")):
         links = own.table("links").pivot(index="source", columns="target", values="w")
-        image = axes[name].imshow(links, vmin=0, vmax=result.network["w_max"], origin="lower", cmap="viridis")
+        image = axes[name].imshow(links, vmin=0, vmax=result.network["w_max"], origin="lower", cmap=style.WEIGHTS)
         axes[name].set(title=f"{name}  {title}", xlabel="target pattern", ylabel="source pattern")
-    figure.colorbar(image, ax=axes["C"], shrink=0.7)
+    figure.colorbar(image, ax=axes["C"], shrink=0.7, label="mean weight")
 
     trial = result.trials.iloc[1]
     sequence.spikes_by_pattern(axes["D"], result, trial.start_s, trial.stop_s, trial.cue)

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import seaborn
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from hippo_stdp.plots.measurements import Panel
-from hippo_stdp.plots.style import BLUE, GREEN, ORANGE, literal, palette
+from hippo_stdp.plots.style import BLUE, GREEN, ORANGE, PALE, SIGNED, literal, palette
 
 if TYPE_CHECKING:
     from hippo_stdp.io.scoreboard import Scoreboard
@@ -35,7 +34,7 @@ def draw(report: "Scoreboard", figure: Figure) -> None:
         panel, scores = Panel(axes, points[points.data == name]), report.table[report.table.data == name]
         colours = _coloured(scores, pairs)
         for row in scores.itertuples():
-            style: dict[str, Any] = {"color": "0.82", "linewidth": 0.6, "zorder": 1}
+            style: dict[str, Any] = {"color": PALE, "linewidth": 0.6, "zorder": 1}
             if row.rule in colours:
                 label = f"{literal(row.rule)}{'*' * row.fitted}  {_short(row.error)}"
                 style = {"color": colours[row.rule], "linewidth": 1.5, "zorder": 3, "label": label}
@@ -70,9 +69,8 @@ def _coloured(scores: pd.DataFrame, pairs: list[str]) -> dict[str, Any]:
 def _grid(axes: Axes, errors: pd.DataFrame, scores: pd.DataFrame) -> None:
     with np.errstate(all="ignore"):
         gain = np.log10(errors.to_numpy() / errors.to_numpy()[0]).clip(-2, 2)
-    colours = seaborn.color_palette("vlag", as_cmap=True).with_extremes(bad="0.85")
-    image = axes.imshow(gain, cmap=colours, vmin=-1.2, vmax=1.2, aspect="auto", interpolation="nearest")
-    bar = axes.figure.colorbar(image, ax=axes, label="E over that of no change", extend="both", fraction=0.03, pad=0.01)
+    image = axes.imshow(gain, cmap=SIGNED, vmin=-1.2, vmax=1.2, aspect="auto", interpolation="nearest")
+    bar = axes.figure.colorbar(image, ax=axes, label="E / no change", extend="both", fraction=0.03, pad=0.01)
     bar.set_ticks([-1, 0, 1], labels=["0.1", "1", "10"])
     fitted = {(row.rule, row.data) for row in scores.itertuples() if row.fitted}
     for (row, column), error in np.ndenumerate(errors.to_numpy()):

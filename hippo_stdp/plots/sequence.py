@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 from hippo_stdp.plots.conditions import bars, trials_by_condition
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def spikes_by_pattern(axes: Axes, result: "Result", start_s: float, stop_s: floa
         others = (spikes[~cued], style.BLUE, "not cued" if cue else "")
         for some, colour, label in ((spikes[cued], style.ORANGE, "cued"), others):
             if len(some):
-                style.raster(axes, some.cell.map(rows), some.time_s - start_s, colour, label)
+                panels.raster(axes, some.cell.map(rows), some.time_s - start_s, colour, label)
         if cued.any():
             axes.legend(loc="lower right", markerscale=3)
     axes.set(xlabel="time (s)", ylabel="pattern", xlim=(0, stop_s - start_s), ylim=(-0.5, len(patterns) - 0.5))

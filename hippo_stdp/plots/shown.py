@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from hippo_stdp.plots.style import SIZE, styled
 
 
-class ShownOnce(Figure):
+class ResultFigure(Figure):
     """A notebook shows a cell's last value, and then every open figure. This one closes when it has been shown."""
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def shown(draw: Callable[[Figure], None]) -> Figure:
     from matplotlib import pyplot
 
     # The first figure loads the backend, whose settings would be undone on leaving the style.
-    figure = pyplot.figure(figsize=SIZE, layout="constrained", facecolor="white", FigureClass=ShownOnce)
+    figure = pyplot.figure(figsize=SIZE, layout="constrained", facecolor="white", FigureClass=ResultFigure)
     try:
         with styled():
             draw(figure)

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from hippo_stdp.analysis.retrieval import NOTHING
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Recording
@@ -19,7 +19,7 @@ RASTER_S = 2.5
 
 
 def auc_axis(axes: Axes) -> None:
-    axes.axhline(0.5, color="black", linestyle=":", linewidth=0.8, zorder=0)
+    panels.chance_line(axes)
     axes.set(ylim=(min(0.35, axes.get_ylim()[0]), 1.03), ylabel="auc (0.5 is chance)")
 
 
@@ -27,13 +27,13 @@ def pattern_raster(axes: Axes, network: "Recording", patterns: NDArray[np.bool_]
     """A band for each of the first patterns, with some of its cells, as the `windows` end."""
     stop_s = windows.time_s.max()
     start_s = max(windows.time_s.min(), stop_s - RASTER_S)
-    spikes = pd.concat([pd.DataFrame({"cell": [-1], "time_s": [start_s]}), *network.iter_spikes(start_s, stop_s)])
+    spikes = panels.some_spikes(network, start_s, stop_s)
     shown = patterns[:MAX_PATTERNS]
     for index, (pattern, colour) in enumerate(zip(shown, style.palette(len(shown)), strict=True)):
         cells = np.flatnonzero(pattern)[: MAX_ROWS // len(shown)]
         own = spikes[spikes.cell.isin(cells)]
         rows = pd.Series(index * MAX_ROWS + np.searchsorted(cells, own.cell) * MAX_ROWS // len(cells))
-        style.raster(axes, rows, own.time_s, colour, "")
+        panels.raster(axes, rows, own.time_s, colour, "")
     axes.set(xlim=(start_s, stop_s), ylim=(0, len(shown) * MAX_ROWS), xlabel="time (s)", ylabel="CA3 cells, by pattern")
     axes.set_yticks((np.arange(len(shown)) + 0.5) * MAX_ROWS, list(map(str, range(len(shown)))))
 

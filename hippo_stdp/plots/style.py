@@ -1,21 +1,25 @@
-"""One colour-blind-safe style, and the panels that several figures share."""
+"""One colour-blind-safe style. Every colour and colour map of the figures is named here."""
 
 import re
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
-import pandas as pd
 import seaborn
-from brian2 import second
-from matplotlib.axes import Axes
+from matplotlib.rcsetup import cycler
 
 SIZE, DPI = (10, 7), 200
-BLUE, ORANGE, GREEN, RED, _, _, _, GREY, *_ = seaborn.color_palette("colorblind")
-DARK = (0.25, 0.25, 0.25)
+# After Okabe & Ito: this red is a vermilion and this green is bluish, so that they differ without red-green vision.
+_COLOURS = seaborn.color_palette("colorblind")
+BLUE, ORANGE, GREEN, RED, PURPLE, _, _, GREY, _, SKY = _COLOURS
+DARK, PALE, SHADE = (0.3, 0.3, 0.3), (0.8, 0.8, 0.8), (0.94, 0.94, 0.94)
+# Colour maps: for weights, for rates, for values either side of zero, for angles and for pictures.
+WEIGHTS, RATES, CYCLIC, GREYS = "mako_r", "viridis", "twilight", "gray"
+SIGNED = seaborn.color_palette("vlag", as_cmap=True).with_extremes(bad=PALE)
+LINES = ("-", "--", "-.", ":")
 _MAX_LABEL = 40
+_UNITS = {"hz": "Hz", "ms": "ms", "s": "s", "mv": "mV", "cm": "cm", "m": "m", "degrees": "degrees", "bits": "bits"}
 Colour = tuple[float, float, float]
 
 
@@ -23,10 +27,12 @@ Colour = tuple[float, float, float]
 def styled() -> Iterator[None]:
     """Our style, for one figure; the caller's own is left as it was."""
     own: dict[Any, Any] = {
+        "axes.prop_cycle": cycler(color=_COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlelocation": "left",
         "axes.titleweight": "bold",
+        "image.cmap": RATES,
         "legend.frameon": False,
         "pdf.fonttype": 42,
         "text.usetex": False,
@@ -47,31 +53,21 @@ def literal(value: Any) -> str:
     return escaped(text if len(text) <= _MAX_LABEL else text[: _MAX_LABEL - 3] + "...")
 
 
+def with_unit(name: str) -> str:
+    """An axis's label for a measure: ``target_rate_hz`` gives ``target rate (Hz)``."""
+    words = name.split("_")
+    if len(words) < 2 or words[-1] not in _UNITS:
+        return literal(name)
+    # A unit may have two parts, as in ``speed_m_s`` and ``drift_per_s``.
+    count = 2 if len(words) > 2 and words[-2] in (*_UNITS, "per") else 1
+    return f"{literal(' '.join(words[:-count]))} ({'/'.join(_UNITS.get(word, '1') for word in words[-count:])})"
+
+
 def palette(count: int) -> list[Colour]:
     """That many colours, all different."""
-    return list(seaborn.color_palette("colorblind" if count <= 10 else "husl", count))
+    return list(_COLOURS[:count]) if count <= len(_COLOURS) else ramp(count)
 
 
-def raster(axes: Axes, rows: pd.Series, times_s: pd.Series, colour: Colour, label: str) -> None:
-    with warnings.catch_warnings():
-        # brian2tools warns of its own use of pkg_resources, which users can do nothing about.
-        warnings.simplefilter("ignore")
-        from brian2tools import plot_raster
-
-    style = {"color": colour, "markersize": 2.2, "markeredgewidth": 0, "label": label, "rasterized": True}
-    plot_raster(rows.to_numpy(), times_s.to_numpy() * second, time_unit=second, axes=axes, **style)
-
-
-def growth(axes: Axes, table: pd.DataFrame, colours: Mapping[str, Colour]) -> None:
-    """Each class's mean over time, with its quartiles as a band."""
-    for name, colour in colours.items():
-        rows = table[table.synapses == name]
-        if len(rows):
-            axes.fill_between(
-                rows.time_s, rows.lower_quartile, rows.upper_quartile, color=colour, alpha=0.2, linewidth=0
-            )
-            axes.plot(rows.time_s, rows["mean"], color=colour, label=name)
-    axes.set(xlabel="time (s)", ylabel="weight (mean and quartiles)")
-    axes.margins(x=0)
-    if len(table):
-        axes.legend(frameon=True, edgecolor="none", framealpha=0.85)
+def ramp(count: int) -> list[Colour]:
+    """Colours from dark to light, for things that have an order."""
+    return list(seaborn.color_palette(RATES, count))

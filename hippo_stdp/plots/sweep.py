@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import seaborn
 from brian2 import have_same_dimensions
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.units import UNITS, parse_quantity
-from hippo_stdp.plots.style import GREY, escaped, literal
+from hippo_stdp.plots.style import DARK, escaped, literal, palette, ramp, with_unit
 
 if TYPE_CHECKING:
     from hippo_stdp.io.sweep_result import SweepResult
@@ -58,7 +57,7 @@ def draw(result: "SweepResult", measure: str, figure: Figure) -> None:
     for axes in panels[len(groups) :]:
         axes.remove()
     for axes in panels[::columns]:
-        axes.set_ylabel(literal(measure))
+        axes.set_ylabel(with_unit(measure))
     handles, labels = panels[0].get_legend_handles_labels()
     if handles:
         figure.legend(handles[:_MAX_NAMES], labels[:_MAX_NAMES], loc="outside right center")
@@ -69,23 +68,22 @@ def _panel(axes: Axes, table: pd.DataFrame, measure: str, across: str, values: l
     places = np.array(numbers[0] if numbers else range(len(values)), dtype=float)
     order = np.argsort(places)
     series: list[Any] = list(table.groupby(colour, sort=False, dropna=False)) if colour else [((), table)]
-    palette = seaborn.color_palette("colorblind" if len(series) <= 6 else "viridis", len(series))
+    colours = palette(len(series)) if len(series) <= 6 else ramp(len(series))
     for index, (key, part) in enumerate(series):
         x = places[order] + (0 if numbers else 0.5 * ((index + 0.5) / len(series) - 0.5))
         rows = part[part.measure == measure].iloc[order]
-        # The leading space keeps matplotlib from hiding a label that starts with an underscore.
-        label = f" {literal(colour[0])} = {literal(key[0])}" if colour else None
+        label = f"{literal(colour[0])} = {literal(key[0])}" if colour else None
         margin = (rows.ci_high - rows["mean"]).fillna(0)
         axes.errorbar(
-            x, rows["mean"], margin, fmt="o-" if numbers else "o", color=palette[index], capsize=2, label=label
+            x, rows["mean"], margin, fmt="o-" if numbers else "o", color=colours[index], capsize=2, label=label
         )
         for control, marker in _CONTROLS.get(measure, {}).items():
             if len(means := part.loc[part.measure == control, "mean"]):
-                axes.plot(x, means.iloc[order], marker, color=GREY, label=None if index else f" {control}")
+                axes.plot(x, means.iloc[order], marker, color=DARK, zorder=3, label=None if index else control)
         for place, failed in zip(x, rows.n_failed, strict=True):
             if failed:
                 where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "rotation": 90, "size": "small"}
-                axes.text(place, 0.02 + 0.2 * (index % 5), f"\n{failed} failed", color=palette[index], **where)
+                axes.text(place, 0.02 + 0.2 * (index % 5), f"\n{failed} failed", color=colours[index], **where)
     # Conditions in which every seed failed have no mean, and still need their place.
     axes.update_datalim([(places.min(), 0), (places.max(), 0)], updatey=False)
     if numbers:

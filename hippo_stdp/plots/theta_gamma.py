@@ -15,7 +15,7 @@ def draw(result: "Result", figure: Figure) -> None:
     axes = figure.subplot_mosaic("AAA;BCD")
     sequence.first_sweep(axes["A"], result, "A  The buffer fills, and fires CA3", more_s=0.5)
     lessons = result.table("lessons")
-    axes["A"].plot(lessons.start_s - 0.02, lessons.pattern, ">", color=style.ORANGE, label="the one showing")
+    axes["A"].plot(lessons.start_s - 0.02, lessons.pattern, ">", color=style.ORANGE, label="an item is shown, once")
     axes["A"].legend(loc="upper left")
 
     for slots, colour, label in (
@@ -26,7 +26,7 @@ def draw(result: "Result", figure: Figure) -> None:
         axes["B"].plot(1000 * last.time_s, last.pattern, "o", color=colour, label=label)
     axes["B"].set(title="B  The last theta cycle", xlabel="time from the trough (ms)", ylabel="pattern", xlim=(0, None))
     axes["B"].yaxis.set_major_locator(MaxNLocator(integer=True))
-    axes["B"].legend()
+    axes["B"].legend(loc="lower right", frameon=True)
 
     sequence.recall(axes["C"], result, result.trials.iloc[0], "C  CA3 recalls by itself")
     sequence.order(axes["D"], result, "D  Order of recall")

@@ -24,7 +24,8 @@ def hopfield_capacity(report: "Report", figure: Figure) -> None:
     theory = report.table.theory.iloc[0]
     recall.axvline(theory, color=GREY, linestyle="--")
     recall.set(title="Recall", xlabel="patterns for each cell", ylabel="share recalled")
-    recall.legend()
+    recall.set_xlim(right=1.15 * recall.get_xlim()[1])
+    recall.legend(loc="upper right")
     sizes, found = report.tables["sizes"].sort_values("cells"), report.summary["patterns_per_cell"]
     limit.plot(sizes.cells**-0.5, sizes.half_load, "o", color=BLUE, markersize=3, label="each repeat")
     limit.plot([*sizes.cells**-0.5, 0], [*sizes.fitted, found], color=BLUE, label=f"extrapolated: {found:.3f}")
@@ -49,7 +50,7 @@ def memories(report: "Report", figure: Figure) -> None:
     sparse.plot(table.sparseness, table.treves_rolls, color=GREY, label="Treves & Rolls")
     for name, label, colour in (("covariance", "covariance", BLUE), ("hebb", "Hebb", ORANGE)):
         sparse.plot(table.sparseness, table[name], "o-", color=colour, label=label)
-    sparse.set(title="Sparse network", xlabel="share of cells in a pattern", ylabel="capacity", yscale="log")
+    sparse.set(title="Sparse network", xlabel="share of cells in a pattern", ylabel="capacity (patterns)", yscale="log")
     sparse.set_ylim(bottom=0.8)
     for axes in (linear, willshaw, sparse):
         axes.legend()
@@ -72,5 +73,6 @@ def recognition(report: "Report", figure: Figure) -> None:
         normal.plot(ndtri(inside.false_alarms), ndtri(inside.hits), color=colours[name])
     roc.set(title="ROC", xlabel="false alarms", ylabel="hits")
     normal.set(title="ROC on normal scales", xlabel="z(false alarms)", ylabel="z(hits)")
-    capacity.legend()
+    capacity.set_ylim(top=4 * capacity.get_ylim()[1])
+    capacity.legend(loc="upper left")
     roc.legend(loc="lower right", fontsize="small")

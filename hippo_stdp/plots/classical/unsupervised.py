@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots.style import BLUE, GREEN, GREY, ORANGE, RED
+from hippo_stdp.plots.panels import zero_line
+from hippo_stdp.plots.style import BLUE, CYCLIC, GREEN, GREY, GREYS, ORANGE, RED, SIGNED
 
 if TYPE_CHECKING:
     from hippo_stdp.io.report import Report
@@ -48,7 +49,7 @@ def bcm(report: "Report", figure: Figure) -> None:
         learning.plot(own.step, own.value, color=BLUE, label=None if stimulus else "each stimulus")
     learning.set(title="BCM becomes selective", xlabel="step", ylabel="response")
     curve = report.tables["curve"]
-    overlay.axhline(0, color=GREY, linewidth=0.6)
+    zero_line(overlay)
     overlay.plot(curve.post_rate_hz, curve.drift_per_s, "o", color=BLUE, label="spiking rule, measured")
     for name, colour, label in (("theory_per_s", BLUE, "its closed form"), ("bcm_per_s", ORANGE, "BCM")):
         if curve[name].notna().any():
@@ -66,7 +67,7 @@ def _mosaic(axes: Axes, table: pd.DataFrame, title: str) -> None:
     scaled = fields / np.abs(fields).max(axis=(1, 2), keepdims=True)
     tiles = np.pad(scaled, ((0, across**2 - len(fields)), (0, 1), (0, 1)), constant_values=np.nan)
     image = np.hstack(list(np.hstack(list(tiles.reshape(across, across, side + 1, side + 1)))))
-    axes.imshow(image, cmap="gray", vmin=-1, vmax=1, interpolation="nearest")
+    axes.imshow(image, cmap=GREYS, vmin=-1, vmax=1, interpolation="nearest")
     axes.set_title(title)
     axes.set_axis_off()
 
@@ -74,8 +75,8 @@ def _mosaic(axes: Axes, table: pd.DataFrame, title: str) -> None:
 def cortical_maps(report: "Report", figure: Figure) -> None:
     figure.set_size_inches(10, 5.8)
     styles = {
-        "ocular_dominance": ("Eye", "right (-1) to left (1)", {"cmap": "PuOr", "vmin": -1, "vmax": 1}),
-        "orientation": ("Orientation", "degrees", {"cmap": "twilight", "vmin": 0, "vmax": 180}),
+        "ocular_dominance": ("Eye", "right (-1) to left (1)", {"cmap": SIGNED, "vmin": -1, "vmax": 1}),
+        "orientation": ("Orientation", "degrees", {"cmap": CYCLIC, "vmin": 0, "vmax": 180}),
     }
     conditions = {"lateral": "with lateral interaction", "alone": "without"}
     for row, (condition, words) in zip(figure.subplots(2, 3), conditions.items(), strict=True):
