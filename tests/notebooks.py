@@ -1,0 +1,69 @@
+"""Runs the notebooks in a real kernel. ``python -m tests.notebooks [FILE ...]`` stores their outputs afresh."""
+
+import base64
+import io
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+from jupyter_client import AsyncKernelManager
+from nbclient import NotebookClient
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+WIDGET = "application/vnd.jupyter.widget-view+json"
+_PROGRESS_BAR = re.compile(r"[^\r\n]*\d%\|[^\r\n]* left *")
+
+
+def execute(notebook, folder, **environment):
+    """Run it in `folder`, with this Python and the notebook's usual backend. Progress bars are dropped."""
+    env = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"} | environment
+    with tempfile.TemporaryDirectory() as sockets:
+        transport = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
+        manager = AsyncKernelManager(**transport)
+        # With no folder to search, the only kernel is this interpreter's own.
+        manager.kernel_spec_manager.kernel_dirs = []
+        client = NotebookClient(notebook, manager, timeout=900, record_timing=False, coalesce_streams=True)
+        client.execute(cwd=str(folder), env=env, cleanup_kc=True)
+    for cell in code_cells(notebook):
+        for output in cell.outputs:
+            if output.get("name") == "stderr":
+                output.text = _PROGRESS_BAR.sub("", output.text).strip()
+        cell.outputs = [output for output in cell.outputs if output.get("text") != ""]
+    return notebook
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def quantised(png):
+    """In 256 colours, which is a third of the size."""
+    smaller = io.BytesIO()
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(smaller, "png", optimize=True)
+    return smaller.getvalue()
+
+
+def refresh(path):
+    with tempfile.TemporaryDirectory() as folder:
+        notebook = execute(nbformat.read(path, 4), folder)
+    for cell in code_cells(notebook):
+        # A widget is dead without its kernel.
+        cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+        for data in (output.data for output in cell.outputs if "image/png" in output.get("data", {})):
+            data["image/png"] = base64.b64encode(quantised(base64.b64decode(data["image/png"]))).decode()
+    notebook.metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    }
+    nbformat.write(nbformat.from_dict(notebook), path)
+
+
+if __name__ == "__main__":
+    for each in sys.argv[1:] or NOTEBOOKS:
+        refresh(each)
