@@ -11,6 +11,7 @@ from hippo_stdp import __version__
 from hippo_stdp.cli import bench, compare, discriminate, fit, listing, networks, plot, predict, scoreboard
 from hippo_stdp.cli.common import log
 from hippo_stdp.errors import HippoError, InputError
+from hippo_stdp.io.startup import ignore_local_configuration
 
 
 def parser() -> argparse.ArgumentParser:
@@ -34,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A batch queue's time limit arrives as SIGTERM, and should leave a checkpoint as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        ignore_local_configuration()
         arguments.command(arguments)
     except HippoError as error:
         print(f"error: {error}", file=sys.stderr)

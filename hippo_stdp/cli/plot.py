@@ -1,6 +1,7 @@
 """``plot``: draw a saved result again."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from hippo_stdp.errors import InputError
@@ -17,14 +18,16 @@ def add_commands(commands: Any) -> None:
 def _plot(arguments: argparse.Namespace) -> None:
     from hippo_stdp.api import load
     from hippo_stdp.io.folders import unused_file
+    from hippo_stdp.io.formats import expecting_intact
     from hippo_stdp.io.sweep_result import SweepResult
 
     result = load(arguments.folder)
     out = arguments.out or unused_file(arguments.folder, ".pdf")
-    if isinstance(result, SweepResult):
-        result.save_figure(out, arguments.measure)
-    elif arguments.measure:
+    if arguments.measure and not isinstance(result, SweepResult):
         raise InputError(f"--measure is for sweeps, and {arguments.folder} is not one. Leave it out.")
-    else:
-        result.save_figure(out)
+    with expecting_intact(Path(arguments.folder)):
+        if isinstance(result, SweepResult):
+            result.save_figure(out, arguments.measure)
+        else:
+            result.save_figure(out)
     print(f"Saved {out}")

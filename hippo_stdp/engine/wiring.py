@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from hippo_stdp.engine.streams import generator
 from hippo_stdp.io.arrays import CHUNK, ArrayFile, ArrayWriter
+from hippo_stdp.io.formats import damaged
+from hippo_stdp.io.weights import Rows
 from hippo_stdp.models.circuit import Circuit, Population, Profile, Projection
 
 # Part of what a seed means: another batch size would draw another network.
@@ -119,6 +121,25 @@ def _successes(rng: np.random.Generator, trials: int, chance: float) -> NDArray[
         last = int(found[-1][-1])
     positions = np.concatenate(found)
     return positions[: np.searchsorted(positions, trials)]
+
+
+def check_wiring(circuit: Circuit, folder: Path) -> None:
+    """Refuse stored wiring that does not fit the circuit. A compiled program uses its numbers as indices."""
+    for group in circuit.populations:
+        file = ArrayFile(folder / f"{group.name}.delay_steps.npy")
+        if len(file) != group.size or not _all_within(file, *group.delay_steps):
+            raise damaged(file.path, "it does not fit the network")
+    for projection in circuit.projections:
+        rows, sources = Rows(folder, projection.name), circuit.population(projection.source).size
+        if len(rows.start) != sources + 1 or not _all_within(
+            rows.post, 0, circuit.population(projection.target).size - 1
+        ):
+            raise damaged(rows.post.path, "it does not fit the network")
+
+
+def _all_within(file: ArrayFile, low: int, high: int) -> bool:
+    chunks = (file.read(first, first + CHUNK) for first in range(0, len(file), CHUNK))
+    return file.dtype == np.int32 and all(low <= chunk.min() and chunk.max() <= high for chunk in chunks)
 
 
 def read_pairs(folder: Path, projection: str) -> tuple[NDArray[np.int64], NDArray[np.int32]]:

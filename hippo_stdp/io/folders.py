@@ -85,7 +85,7 @@ def writing(path: Path) -> Iterator[None]:
 def link(source: Path, target: Path) -> None:
     """Give a file that will not change a second name, or copy it where the disk has no hard links."""
     try:
-        os.link(source, target)
+        os.link(source.resolve(), target)
     except OSError:
         shutil.copyfile(source, target)
 

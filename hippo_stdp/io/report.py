@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from hippo_stdp.errors import InputError
 from hippo_stdp.io.folders import new_folder
-from hippo_stdp.io.result import FIGURE, damaged, read_json, versions
+from hippo_stdp.io.formats import FIGURE, damaged, expecting_intact, member, read_versioned, versions
 from hippo_stdp.io.tables import column_types, read_csv, write_csv
 from hippo_stdp.models import display
 
@@ -96,22 +95,17 @@ class Report:
 
     @classmethod
     def open(cls, folder: Path) -> "Report":
-        content = read_json(folder / REPORT)
-        file = folder / REPORT
-        try:
-            if (found := content["format_version"]) > FORMAT_VERSION:
-                raise InputError(
-                    f"{file} has format {found}; this hippo_stdp reads up to {FORMAT_VERSION}. Upgrade it."
-                )
-            kind, title, summary, settings = (content[name] for name in ("kind", "title", "summary", "settings"))
-            notes, tables = tuple(content["notes"]), {}
+        content, tables = read_versioned(folder / REPORT, FORMAT_VERSION), {}
+        with expecting_intact(folder / REPORT):
             for name, shape in content["tables"].items():
-                file = folder / Path(f"{name}.csv").name
-                tables[name] = read_csv(file, shape["columns"])
-                if len(tables[name]) != shape["rows"]:
+                file, types, rows = member(folder, f"{name}.csv"), shape["columns"], shape["rows"]
+                with expecting_intact(file):
+                    tables[name] = read_csv(file, types)
+                if len(tables[name]) != rows:
                     raise damaged(file)
-        except InputError:
-            raise
-        except (AttributeError, KeyError, OSError, TypeError, ValueError):
-            raise damaged(file) from None
-        return cls._classes.get(kind, Report)(kind, title, summary, tables, settings, notes)
+            kind, title, summary, settings = (content[name] for name in ("kind", "title", "summary", "settings"))
+            if not tables:
+                raise damaged(folder / REPORT)
+            return cls._classes.get(kind, Report)(
+                kind, title, dict(summary), tables, dict(settings), tuple(content["notes"])
+            )

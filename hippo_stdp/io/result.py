@@ -2,11 +2,10 @@
 
 import json
 import math
-import platform
+import operator
 import shutil
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +13,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hippo_stdp import __version__
 from hippo_stdp.errors import InputError, suggest
-from hippo_stdp.io.arrays import ArrayFile
-from hippo_stdp.io.folders import new_folder, read_text
+from hippo_stdp.io.arrays import ArrayFile, mapped
+from hippo_stdp.io.folders import new_folder, user_path
+from hippo_stdp.io.formats import FIGURE, damaged, expecting_intact, member, read_versioned, refuse_links, versions
 from hippo_stdp.io.memory import available_memory, gigabytes
 from hippo_stdp.io.spikes import SpikeFile
+from hippo_stdp.io.tables import read_exact
 from hippo_stdp.io.weights import Rows, WeightFiles
 from hippo_stdp.models import display
 
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
-METADATA, FIGURE, RATE_MAPS = "result.json", "figure.png", "rate_maps.npy"
-_KEYS = {"protocol", "seed", "settings", "summary", "network", "files"}
+METADATA, RATE_MAPS = "result.json", "rate_maps.npy"
+_FIELDS = {"protocol": str, "seed": int, "settings": dict, "summary": dict, "network": dict, "files": dict}
 _MAX_DRAWN = 100_000
 
 
@@ -37,15 +37,6 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     if "cue" in table:
         table = table.assign(cue=[" ".join(map(str, cue)) for cue in table.cue])
     table.to_csv(path, index=False, lineterminator="\n")
-
-
-def versions(*others: str) -> dict[str, str]:
-    libraries = {name: version(name) for name in ("brian2", "numpy", "pandas", "scipy", "sympy", *others)}
-    return {"hippo_stdp": __version__, "python": platform.python_version(), **libraries}
-
-
-def damaged(path: Path) -> InputError:
-    return InputError(f"{path} is missing or damaged. Restore it from a copy, or run again.")
 
 
 def _size(file: Path) -> int:
@@ -62,16 +53,6 @@ def write_metadata(folder: Path, metadata: Mapping[str, Any]) -> None:
         "files": {file.relative_to(folder).as_posix(): _size(file) for file in sorted(folder.rglob("*.*"))},
     }
     (folder / METADATA).write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(read_text(path, 10**7))
-    except (json.JSONDecodeError, RecursionError):
-        content = None
-    if not isinstance(content, dict):
-        raise damaged(path)
-    return content
 
 
 def _refuse_too_large(name: str, rows: int, row_bytes: int) -> None:
@@ -113,12 +94,11 @@ class Recording:
         if name not in (names := self._table_names()):
             raise InputError(f"This result has no table {name!r}. {suggest(name, names)}")
         file = self.folder / f"{name}.csv"
-        table = pd.read_csv(file, dtype={"cue": str})
-        # pandas' own parser can be out in the last bit, which would move a spike across a trial's edge.
-        floats = table.select_dtypes(float).columns
-        table[floats] = pd.read_csv(file, dtype=object)[floats].astype(float)
-        if "cue" in table:
-            table["cue"] = pd.Series([list(map(int, cue.split())) for cue in table.cue], dtype=object)
+        with expecting_intact(file):
+            floats = pd.read_csv(file, dtype={"cue": str}).select_dtypes(float).columns
+            table = read_exact(file, dict.fromkeys(floats, "float64") | {"cue": "str"})
+            if "cue" in table:
+                table["cue"] = pd.Series([list(map(int, cue.split())) for cue in table.cue], dtype=object)
         return table
 
     @cached_property
@@ -131,7 +111,7 @@ class Recording:
         """In Hz: row of ``table("cells")`` x bin of x x bin of y, with NaN where the animal never was."""
         if not (self.folder / RATE_MAPS).exists():
             raise InputError("This result has no rate maps. Only the protocols that follow a trajectory make them.")
-        return np.load(self.folder / RATE_MAPS)
+        return np.array(mapped(self.folder / RATE_MAPS))
 
     def _spike_count(self) -> int:
         return len(SpikeFile(self.folder / "spikes.npy")) if (self.folder / "spikes.npy").exists() else 0
@@ -161,28 +141,34 @@ class Result(Recording):
     """What a protocol found. `spikes`, `weights` and `trials` are the trained network's; see `controls`."""
 
     def __init__(self, folder: str | Path, keep_alive: object = None) -> None:
-        super().__init__(Path(folder).expanduser().absolute(), keep_alive)
+        super().__init__(user_path(folder).absolute(), keep_alive)
         if not (self.folder / METADATA).is_file():
             raise InputError(
                 f"{folder} is not a result folder: it has no {METADATA}. Name the folder that a run wrote."
             )
-        self.metadata = read_json(self.folder / METADATA)
-        found = self.metadata.get("format_version")
-        if isinstance(found, int) and found > FORMAT_VERSION:
-            raise InputError(
-                f"{folder} has format {found}, and this hippo_stdp reads up to {FORMAT_VERSION}. Upgrade it."
-            )
-        if found != FORMAT_VERSION or not self.metadata.keys() >= _KEYS:
-            raise damaged(self.folder / METADATA)
-        for name, size in self.metadata["files"].items():
-            file = self.folder / name
-            if not file.is_file() or _size(file) != size:
-                raise damaged(file)
+        self.metadata = read_versioned(self.folder / METADATA, FORMAT_VERSION)
+        with expecting_intact(self.folder / METADATA):
+            self._check()
         self.protocol: str = self.metadata["protocol"]
         self.seed: int = self.metadata["seed"]
         self.settings: dict[str, Any] = self.metadata["settings"]
         self.summary: dict[str, Any] = self.metadata["summary"]
         self.network: dict[str, Any] = self.metadata["network"]
+
+    def _check(self) -> None:
+        stated = self.metadata
+        for name, kind in _FIELDS.items():
+            if not isinstance(stated[name], kind) or stated[name] == {}:
+                raise damaged(self.folder / METADATA, f"in its {name}")
+        for name, size in stated["files"].items():
+            file = member(self.folder, name)
+            if file.stat().st_size > 2 * size or _size(file) != size:
+                raise damaged(file)
+        network = stated["network"]
+        # Every cell has its delay in a file.
+        cells_fit = 0 <= operator.index(network["n_excitatory"]) <= sum(stated["files"].values())
+        if not (cells_fit and network["dt_s"] > 0 and 0 <= network["duration_s"] / network["dt_s"] < 2**32):
+            raise damaged(self.folder / METADATA, "its network does not fit its files")
 
     @cached_property
     def synapses(self) -> WeightFiles:
@@ -241,7 +227,7 @@ class Result(Recording):
         """Pattern x excitatory cell."""
         if "patterns.npy" not in self.metadata["files"]:
             raise InputError(f"The {self.protocol} protocol has no patterns.")
-        return np.load(self.folder / "patterns.npy")
+        return np.array(mapped(self.folder / "patterns.npy"))
 
     @cached_property
     def controls(self) -> dict[str, Recording]:
@@ -262,6 +248,7 @@ class Result(Recording):
 
     def save(self, folder: str | Path) -> None:
         """Write the result, with its figure, to a new or empty folder."""
+        refuse_links(self.folder.resolve())
         with new_folder(folder) as new:
             shutil.copytree(self.folder, new, dirs_exist_ok=True, copy_function=shutil.copyfile)
             if not (new / FIGURE).exists():

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.io.arrays import CHUNK, ArrayFile, ArrayWriter
+from hippo_stdp.io.formats import damaged
 
 RECORD = np.dtype([("cell", "<i4"), ("time_s", "<f8")])
 
@@ -23,6 +24,11 @@ def write_spikes(path: Path, chunks: Iterable[NDArray[np.int32]], dt_s: float) -
 
 
 class SpikeFile(ArrayFile):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        if self.dtype != RECORD:
+            raise damaged(path, "it does not hold cells and times")
+
     def table(self, start: int = 0, stop: int | None = None) -> pd.DataFrame:
         records = self.read(start, stop)
         return pd.DataFrame({name: records[name] for name in ("cell", "time_s")})

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +14,10 @@ from numpy.typing import NDArray
 from hippo_stdp.analysis.curves import POINT, SCORES, over_seeds
 from hippo_stdp.analysis.intervals import CONFIDENCE, Estimate, estimate, paired_difference
 from hippo_stdp.errors import InputError, suggest
-from hippo_stdp.io.folders import new_folder, read_text
+from hippo_stdp.io.arrays import mapped
+from hippo_stdp.io.folders import new_folder
+from hippo_stdp.io.formats import FIGURE, damaged, expecting_intact, member, read_versioned
 from hippo_stdp.io.journal import write_durably
-from hippo_stdp.io.result import FIGURE, damaged
 from hippo_stdp.io.tables import plain_rows, write_csv
 from hippo_stdp.models import display
 
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 SWEEP = "sweep.json"
 COLUMNS = ("seed", "error", "mode", "measure", "n_failed", "difference", *Estimate._fields)
-_MAX_BYTES = 200 * 10**6
 _MAIN_MEASURES = {
     "autoassoc": "auc",
     "battery": "auc",
@@ -39,20 +40,6 @@ _MAIN_MEASURES = {
     "overlap": "intrusion",
     "images": "correlation",
 }
-
-
-def read_description(path: Path) -> dict[str, Any]:
-    """The JSON of a finished or unfinished sweep."""
-    try:
-        content = json.loads(read_text(path, _MAX_BYTES))
-    except (json.JSONDecodeError, RecursionError):
-        raise damaged(path) from None
-    found = content.get("format_version") if isinstance(content, dict) else None
-    if not isinstance(found, int):
-        raise damaged(path)
-    if found > FORMAT_VERSION:
-        raise InputError(f"{path} has format {found}, and this hippo_stdp reads up to {FORMAT_VERSION}. Upgrade it.")
-    return content
 
 
 def _scalars(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,14 +68,14 @@ class SweepResult:
 
     @classmethod
     def open(cls, folder: Path) -> "SweepResult":
-        metadata = read_description(folder / SWEEP)
-        try:
-            names = {Path(each["patterns"]).name for each in metadata["conditions"] if each["patterns"]}
-            return cls(metadata, {name: np.load(folder / name) for name in names})
-        except OSError as error:
-            raise InputError(f"{error.filename} is missing. Restore it from a copy, or run again.") from None
-        except (KeyError, TypeError, ValueError, AttributeError, EOFError):
-            raise damaged(folder) from None
+        metadata = read_versioned(folder / SWEEP, FORMAT_VERSION)
+        with expecting_intact(folder / SWEEP):
+            points = {(each["condition"], each["seed"]) for each in metadata["points"]}
+            conditions, seeds = range(len(metadata["conditions"])), set(metadata["seeds"])
+            if not 0 < len(points) == len(conditions) * len(seeds) or points != set(product(conditions, seeds)):
+                raise damaged(folder / SWEEP, "its points do not fill its grid")
+            names = {each["patterns"] for each in metadata["conditions"] if each["patterns"]}
+            return cls(metadata, {name: np.array(mapped(member(folder, name))) for name in names})
 
     @property
     def n_failed(self) -> int:

@@ -22,14 +22,21 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_durably(path, safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC))
 
 
+def read_exact(path: Path, types: dict[str, str], **options: Any) -> pd.DataFrame:
+    """pandas' own parser of numbers can be out in the last bit, which would move a spike across a trial's edge."""
+    floats = {name: kind for name, kind in types.items() if kind == "float64"}
+    return pd.read_csv(path, dtype=types | dict.fromkeys(floats, "object"), **options).astype(floats)
+
+
 def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
     """What `write_csv` wrote, given `column_types` of it."""
-    texts = [name for name, kind in types.items() if kind == "str"]
-    floats = [name for name, kind in types.items() if kind == "float64"]
-    # pandas' own parser of numbers can be out in the last bit.
-    options = {"keep_default_na": False, "na_values": dict.fromkeys(floats, ("",)), "header": 0, "names": list(types)}
-    table = pd.read_csv(path, dtype=types | dict.fromkeys(floats, "object"), **options).astype(types)
-    return table.assign(**{name: table[name].str.removeprefix("'") for name in texts})
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 1, 0))
+        if file.read() != b"\n":
+            raise EOFError("its last line is cut short")
+    missing = {name: ("",) for name, kind in types.items() if kind == "float64"}
+    table = read_exact(path, types, keep_default_na=False, na_values=missing, header=0, names=list(types))
+    return table.assign(**{name: table[name].str.removeprefix("'") for name, kind in types.items() if kind == "str"})
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:

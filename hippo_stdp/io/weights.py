@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.io.arrays import CHUNK, ArrayFile
+from hippo_stdp.io.formats import damaged
 
 
 class Rows:
@@ -16,6 +17,9 @@ class Rows:
     def __init__(self, folder: Path, projection: str = "recurrent") -> None:
         self.start = ArrayFile(folder / f"{projection}.row_start.npy").read()
         self.post = ArrayFile(folder / f"{projection}.post.npy")
+        edges = self.start[:1].tolist(), self.start[-1:].tolist()
+        if self.start.dtype.kind != "i" or edges != ([0], [len(self.post)]) or (np.diff(self.start) < 0).any():
+            raise damaged(folder / f"{projection}.row_start.npy", "it does not fit the synapses")
 
     def __len__(self) -> int:
         return len(self.post)
@@ -48,6 +52,8 @@ class WeightFiles(Rows):
         super().__init__(folder)
         self.delay_s = ArrayFile(folder / "excitatory.delay_steps.npy").read() * dt_s
         self.w = ArrayFile(folder / "recurrent.w.npy")
+        if len(self.w) != len(self):
+            raise damaged(self.w.path, "it does not fit the synapses")
         self.w0 = ArrayFile(folder / "recurrent.w0.npy") if w0 is None else w0
 
     def table(self, start: int = 0, stop: int | None = None) -> pd.DataFrame:

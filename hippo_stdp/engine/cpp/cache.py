@@ -1,5 +1,6 @@
 """Compiled programs, kept under a hash of all that goes into them."""
 
+import errno
 import hashlib
 import logging
 import os
@@ -19,6 +20,8 @@ from hippo_stdp.engine.cpp.device import write_project
 from hippo_stdp.errors import RunError
 
 log = logging.getLogger(__name__)
+# Runs a command, and ends its process group once standard input closes, which happens however this process ends.
+_TETHERED = 'exec 3<&0; (read -r _ <&3; kill 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-'
 
 
 def cache_folder() -> Path:
@@ -103,15 +106,37 @@ def program(plans: Blueprint) -> Path:
 
 def _compile(plans: Blueprint, entry: Path) -> None:
     log.info("Compiling this kind of network; later runs will reuse the program.")
-    with tempfile.TemporaryDirectory(dir=entry) as scratch:
+    # Only a build that was killed can have left a folder, since this one holds the lock.
+    for stale in entry.glob("*/"):
+        shutil.rmtree(stale, ignore_errors=True)
+    with tempfile.TemporaryDirectory(dir=entry, ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch)
         write_project(plans, folder)
-        command = ["make", f"CXX={os.environ.get('CXX') or 'c++'}", "ARCH=-march=native"]
-        made = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-        if made.returncode:
-            lines = made.stderr.strip().splitlines()
-            first = next((line for line in lines if "error" in line), lines[-1] if lines else "")
-            raise RunError(f"The C++ compiler failed: {first}\nSet CXX to a compiler with C++17, or use --mode numpy.")
+        _make(folder)
         (folder / "sha256").write_text(_digest(folder / "main"))
         for name in ("program.cpp", "main", "sha256"):
             os.replace(folder / name, entry / name)
+
+
+def _make(folder: Path) -> None:
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _TETHERED, "sh", "make", f"CXX={os.environ.get('CXX') or 'c++'}", "ARCH=-march=native"],
+        cwd=folder,
+        env=os.environ | {"TMPDIR": str(folder), "LC_ALL": "C"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        process_group=0,
+    ) as make:
+        assert make.stderr is not None
+        complaints = make.stderr.read()
+        if not make.wait():
+            return
+    for code in (errno.ENOSPC, errno.EDQUOT):
+        if os.strerror(code) in complaints:
+            raise OSError(code, os.strerror(code))
+    lines = complaints.strip().splitlines()
+    first = next((line for line in lines if "error" in line), lines[-1] if lines else "")
+    raise RunError(f"The C++ compiler failed: {first}\nSet CXX to a compiler with C++17, or use --mode numpy.")

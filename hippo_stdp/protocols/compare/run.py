@@ -15,8 +15,8 @@ from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.errors import InputError, UnstableError
 from hippo_stdp.io.comparison import Comparison, baseline_scores, comparison
 from hippo_stdp.io.folders import free_folder, new_folder
+from hippo_stdp.io.formats import read_json
 from hippo_stdp.io.report import REPORT, Report
-from hippo_stdp.io.result import read_json
 from hippo_stdp.io.rules import named_rules
 from hippo_stdp.io.settings import flatten, read_toml, resolve
 from hippo_stdp.io.sweep_result import SweepResult

@@ -8,6 +8,7 @@ from hippo_stdp.engine.cpp.process import write_job
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.folders import free_folder, new_folder
+from hippo_stdp.io.formats import expecting_intact, refuse_links
 from hippo_stdp.io.result import Result
 from hippo_stdp.models.fields import checked, integer
 from hippo_stdp.protocols.running.request import Request
@@ -54,6 +55,7 @@ def export(asked: Request, runner: Runner, threads: int, name: str | Path) -> No
 def load_exported(folder: Path) -> Result:
     """Score a project's output into its ``result`` folder, once."""
     if not (folder / "result").exists():
+        refuse_links(folder.resolve())
         workspace = Workspace.open(folder)
         for job in workspace.jobs:
             if not job.optional and (failure := job.failure()):
@@ -62,6 +64,6 @@ def load_exported(folder: Path) -> Result:
             raise InputError(
                 f"{folder} has not finished its {unfinished[0]} run. Finish it with 'make run' in that folder."
             )
-        with new_folder(folder / "result") as result:
+        with new_folder(folder / "result") as result, expecting_intact(folder):
             workspace.write_result(result)
     return Result(folder / "result")

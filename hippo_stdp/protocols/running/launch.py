@@ -10,7 +10,8 @@ from typing import Any
 
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.io.folders import free_folder, publish, writing
-from hippo_stdp.io.result import FIGURE, METADATA, Result
+from hippo_stdp.io.formats import FIGURE
+from hippo_stdp.io.result import METADATA, Result
 from hippo_stdp.protocols.running.request import Request, with_later_settings
 from hippo_stdp.protocols.running.resuming import (
     already_finished,

@@ -42,16 +42,20 @@ class Origin:
 
     @classmethod
     def carrying_on(cls, result: Result) -> "Origin":
-        described = json.dumps([result.metadata[key] for key in ("settings", "summary")])
+        described = json.dumps([result.settings, result.summary])
         digest = hashlib.sha256(described.encode()).hexdigest()[:16]
-        return cls(result, result.synapses.w.path, result.metadata["generation"] + 1, digest)
+        return cls(result, result.synapses.w.path, _generation(result) + 1, digest)
 
     @classmethod
     def repeating(cls, result: Result) -> "Origin":
-        generation = result.metadata["generation"]
+        generation = _generation(result)
         # A first run's starting weights follow from its settings, which may be about to change.
         weights = getattr(result.synapses.w0, "path", None) if generation else None
-        return cls(result, weights, generation, result.metadata["origin_digest"])
+        return cls(result, weights, generation, result.metadata.get("origin_digest"))
+
+
+def _generation(result: Result) -> int:
+    return int(checked(f"generation in {result.folder / METADATA}", result.metadata.get("generation"), integer(0)))
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ def request(
         and (seed != origin.result.seed or not kind.reuses_network or _changed_structure(origin, settings))
     )
     if origin and hasattr(settings, "patterns"):
-        before = origin.result.settings["patterns"]
+        before = with_later_settings(kind.name, origin.result.settings)["patterns"]
         names = {name for source in sources for name, _ in flatten(source)}
         if PATTERN_FILE not in names and before != settings.patterns.to_dict():
             settings = settings.updated({"patterns": {"file": ""}})

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from hippo_stdp.errors import InputError, RunError, UnstableError
 from hippo_stdp.io.folders import PARTIAL, writing
+from hippo_stdp.io.formats import refuse_links
 from hippo_stdp.io.journal import write_durably
 from hippo_stdp.io.settings import flatten
 
@@ -72,6 +73,7 @@ def _claimed(work: Path, resume: bool) -> Iterator[None]:
     if work.exists() and any(work.iterdir()) and not (work / "lock").exists():
         raise InputError(f"{work} is in the way, and is not an unfinished run. Move it, or name another folder.")
     work.mkdir(parents=True, exist_ok=True)
+    refuse_links(work)
     lock = FileLock(work / "lock.held")
     (work / "lock").touch()
     try:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,16 @@ import numpy as np
 
 from hippo_stdp.engine.job import Job
 from hippo_stdp.engine.runner import Runner
-from hippo_stdp.engine.wiring import write_wiring
+from hippo_stdp.engine.wiring import check_wiring, write_wiring
 from hippo_stdp.errors import InputError
+from hippo_stdp.io.arrays import mapped
 from hippo_stdp.io.folders import link
-from hippo_stdp.io.result import read_json, write_metadata
+from hippo_stdp.io.formats import expecting_intact, read_json
+from hippo_stdp.io.result import write_metadata
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.io.spikes import write_spikes
 from hippo_stdp.models.ca3 import EXCITATORY, RECURRENT
+from hippo_stdp.models.fields import checked, integer
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.base.experiment import Bench, Experiment
 from hippo_stdp.protocols.base.schedule import main_run
@@ -58,9 +61,12 @@ class Workspace:
         wiring = workspace.bench.wiring
         shutil.rmtree(wiring, ignore_errors=True)
         if origin:
+            check_wiring(experiment.circuit, origin.result.folder / "network")
             wiring.mkdir()
             for file in (origin.result.folder / "network").glob("*.npy"):
                 if not file.name.endswith((".w.npy", ".w0.npy")):
+                    # A link to anything but an array would carry a stray file into the new result.
+                    mapped(file)
                     link(file, wiring / file.name)
             if origin.weights:
                 for name in experiment.circuit.plastic:
@@ -73,7 +79,7 @@ class Workspace:
         if experiment.route_m is not None:
             np.save(wiring / ROUTE, experiment.route_m)
         experiment.prepare(workspace.bench)
-        for job in {job.wiring: job for job in workspace.jobs if job.wiring != wiring}.values():
+        for job in workspace._rewired():
             write_wiring(job.circuit, job.seed, job.wiring)
         if experiment.patterns is not None:
             np.save(folder / PATTERNS, experiment.patterns)
@@ -83,16 +89,26 @@ class Workspace:
     @classmethod
     def open(cls, folder: Path) -> "Workspace":
         plan = read_json(folder / PLAN)
-        kind = experiment_class(plan.get("protocol"))
-        experiment = kind(resolve(kind.defaults, plan["settings"]), plan["seed"], plan["generation"])
+        with expecting_intact(folder / PLAN):
+            kind = experiment_class(plan["protocol"])
+            seed, generation = (checked(name, plan[name], integer(0, 2**32 - 1)) for name in ("seed", "generation"))
+            experiment = kind(resolve(kind.defaults, plan["settings"]), seed, generation)
+            levels = {name: float(level) for name, level in plan["drive_levels"].items()}
+        check_wiring(experiment.circuit, folder / "network")
         if (folder / PATTERNS).exists():
-            experiment.choose_patterns(np.load(folder / PATTERNS))
-        workspace = cls(folder, experiment, plan)
+            experiment.choose_patterns(mapped(folder / PATTERNS))
+        workspace = cls(folder, experiment, plan | {"drive_levels": levels})
         if (route_m := experiment.route_m) is not None:
-            before = np.load(workspace.bench.wiring / ROUTE)
+            before = mapped(workspace.bench.wiring / ROUTE)
             if before.shape != route_m.shape or not np.allclose(before, route_m):
                 raise InputError("The trajectory has changed since this run began. Restore it, or start a new run.")
+        for job in workspace._rewired():
+            check_wiring(job.circuit, job.wiring)
         return workspace
+
+    def _rewired(self) -> Iterable[Job]:
+        """One job for each wiring besides the bench's."""
+        return {job.wiring: job for job in self.jobs if job.wiring != self.bench.wiring}.values()
 
     @cached_property
     def jobs(self) -> Sequence[Job]:

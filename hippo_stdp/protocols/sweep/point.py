@@ -14,8 +14,8 @@ from hippo_stdp import __version__
 from hippo_stdp.engine import limits
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError, RunError, UnstableError
+from hippo_stdp.io.formats import versions
 from hippo_stdp.io.memory import available_memory
-from hippo_stdp.io.result import versions
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.running.launch import launch

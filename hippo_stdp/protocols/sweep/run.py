@@ -10,8 +10,8 @@ from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.errors import InputError
 from hippo_stdp.io import journal
 from hippo_stdp.io.folders import free_folder
-from hippo_stdp.io.result import damaged, versions
-from hippo_stdp.io.sweep_result import SWEEP, SweepResult, read_description
+from hippo_stdp.io.formats import expecting_intact, read_versioned, versions
+from hippo_stdp.io.sweep_result import FORMAT_VERSION, SWEEP, SweepResult
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.running.resuming import (
     PLAN,
@@ -89,11 +89,9 @@ def run_sweep(plan: SweepPlan, venue: Venue, out: str | Path | None = None, resu
 
 
 def _require_same_sweep(file: Path, plan: SweepPlan) -> None:
-    stored = read_description(file)
-    try:
+    stored = read_versioned(file, FORMAT_VERSION)
+    with expecting_intact(file):
         difference = first_difference(stored | {"protocol": stored.get("of", stored["protocol"])}, plan)
-    except (KeyError, TypeError, ValueError, AttributeError):
-        raise damaged(file) from None
     if difference:
         raise started_with(file.parent, difference)
 

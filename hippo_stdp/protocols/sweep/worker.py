@@ -14,6 +14,8 @@ import dask
 import psutil
 from distributed import Worker
 
+from hippo_stdp.io.startup import ignore_local_configuration
+
 
 def _end_with_client(scratch: str) -> None:
     try:
@@ -37,6 +39,7 @@ async def _work(scheduler: str, scratch: str) -> None:
 
 
 if __name__ == "__main__":
+    ignore_local_configuration()
     threading.Thread(target=_end_with_client, args=sys.argv[2:], daemon=True).start()
     asyncio.run(_work(*sys.argv[1:]))
     # A point that is still running would hold up an ordinary exit, and so the worker that replaces this one.
