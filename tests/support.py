@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import hippo_stdp as hs
-from hippo_stdp.engine.job import Job
-from hippo_stdp.engine.lone_synapses import POST, PRE, given_spikes
+from hippo_stdp.engine.job import Input, Job, Stimulus
+from hippo_stdp.engine.lone_synapses import POST, PRE
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.wiring import read_delays, read_pairs, write_wiring
 from hippo_stdp.models.cells import spike_source
@@ -43,6 +43,15 @@ INHIBITORY_RULE = hs.Rule(
 
 def set_flags(settings):
     return [word for name, value in settings.items() for word in ("--set", f"{name}={value}")]
+
+
+def given_spikes(trains, dt_s):
+    """Cell k fires in the steps ``trains[k]``."""
+    stimuli = []
+    for cell, steps in enumerate(trains):
+        only = np.array([cell])
+        stimuli += [Stimulus(int(step), int(step) + 1, only, 2 / dt_s) for step in steps]
+    return Input(stimuli=stimuli)
 
 
 def run_given_spikes(

@@ -4,8 +4,8 @@ import argparse
 import logging
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from hippo_stdp import __version__
 from hippo_stdp.cli import bench, compare, discriminate, fit, listing, networks, plot, predict, scoreboard
@@ -26,17 +26,41 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Whatever error follows Ctrl-C counts as the interruption: a library that is being imported raises its own."""
+    received = []
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    # A batch queue's time limit arrives as SIGTERM, and should leave a checkpoint as Ctrl-C does.
+    heeded = (each for each in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(each) != signal.SIG_IGN)
+    previous = {each: signal.signal(each, interrupt) for each in heeded}
+    try:
+        yield
+    except Exception:
+        if received:
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        for each, handler in previous.items():
+            signal.signal(each, handler)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    # A batch queue's time limit arrives as SIGTERM, and should leave a checkpoint as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Brian2 keeps a log among the temporary files, and on a full disk each line of it would print a traceback.
+    noisy, logging.raiseExceptions = logging.raiseExceptions, False
     try:
-        ignore_local_configuration()
-        arguments.command(arguments)
+        with _interruptible():
+            ignore_local_configuration()
+            arguments.command(arguments)
     except HippoError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
@@ -54,8 +78,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Interrupted.", file=sys.stderr)
         return 130
     finally:
-        signal.signal(signal.SIGTERM, previous)
         log.removeHandler(handler)
         log.setLevel(logging.NOTSET)
-        log.propagate = True
+        log.propagate, logging.raiseExceptions = True, noisy
     return 0

@@ -5,10 +5,8 @@ excitatory synapses are replaced by their mean effect in the untrained network a
 Unless inhibition is plastic, the test network has the real one's structure, and needs no compile of its own.
 """
 
-import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +16,7 @@ from hippo_stdp.engine.replay.run import mean_transmission
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.errors import InputError
+from hippo_stdp.io.folders import scratch_folder
 from hippo_stdp.models.ca3 import EXCITATORY, INHIBITORY
 from hippo_stdp.models.circuit import Circuit, Projection
 
@@ -90,8 +89,8 @@ def _search(
     populations = tuple(replace(g, size=len(rung_of_cell)) if g.name == name else g for g in test.populations)
     circuit = replace(test, populations=populations)
     settle = round(_SETTLE_S / test.dt_s)
-    with tempfile.TemporaryDirectory() as scratch:
-        wiring = write_wiring(circuit, 0, Path(scratch, "wiring"))
+    with scratch_folder() as scratch:
+        wiring = write_wiring(circuit, 0, scratch / "wiring")
         for count, duration_s in enumerate(_PASSES_S[name]):
             ladders = np.array([np.geomspace(*bracket, _RUNGS) for bracket in brackets.values()])
             # Six digits, so that a last-bit difference between two maths libraries cannot reach the levels.

@@ -1,8 +1,5 @@
 """The drift of a rule that has no closed form, estimated by running its strings on Poisson trains."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +10,7 @@ from hippo_stdp.engine.streams import generator
 from hippo_stdp.engine.traces import prefixed, traces
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.errors import RunError
+from hippo_stdp.io.folders import scratch_folder
 from hippo_stdp.models.rewriting import held_at
 from hippo_stdp.models.rule import Rule
 
@@ -40,8 +38,8 @@ def estimate_drift(rule: Rule, pre_hz: float, post_hz: float, w: float, dt_s: fl
 def _stepped(rule: Rule, rates_hz: NDArray[np.float64], w: float, dt_s: float) -> float:
     """The drift in the second half of a run, if the stretch before it had already reached the same."""
     for duration_s in _STEPPED_DURATIONS_S:
-        with tempfile.TemporaryDirectory() as scratch:
-            job = drift_job(Path(scratch, "wiring"), rule, w, rates_hz, duration_s, dt_s, 0)
+        with scratch_folder() as scratch:
+            job = drift_job(scratch / "wiring", rule, w, rates_hz, duration_s, dt_s, 0)
             write_wiring(job.circuit, 0, job.wiring)
             Runner("numpy").run([job])
             times, changes = job.probed(SYNAPSES)

@@ -1,6 +1,5 @@
 """Separate cells, each driven by its own plastic pathways, run side by side as one circuit."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.time_course import Spikes, reported, time_courses
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.errors import InputError, UnstableError
+from hippo_stdp.io.folders import scratch_folder
 from hippo_stdp.models.cell import Cell
 from hippo_stdp.models.cells import spike_source
 from hippo_stdp.models.circuit import Circuit, Population, Projection
@@ -85,8 +85,8 @@ def drive(cell: Cell, setups: Sequence[Setup], epsp_v: float, dt_s: float) -> li
     populations = (Population(FIBRES, count, spike_source()), Population(CELLS, len(setups), cell))
     circuit = Circuit(populations, tuple(projections.values()), dt_s)
     inputs = {FIBRES: _pulses(bundles, dt_s), CELLS: _currents(setups, dt_s)}
-    with tempfile.TemporaryDirectory(prefix="hippo_stdp_") as scratch:
-        wiring = write_wiring(circuit, 0, Path(scratch) / "wiring")
+    with scratch_folder() as scratch:
+        wiring = write_wiring(circuit, 0, scratch / "wiring")
         for rule, own in by_rule.items():
             _join(wiring, projections[rule].name, own, count)
         job = Job("bench", circuit, wiring, 0, stop, inputs=inputs, record=(CELLS,))

@@ -1,12 +1,11 @@
 """Separate synapses between cells that fire when told to, or as Poisson trains, run as a network."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hippo_stdp.engine.job import Input, Job, Stimulus
+from hippo_stdp.engine.job import Input, Job
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.cells import spike_source
 from hippo_stdp.models.circuit import Circuit, Population, Projection
@@ -23,15 +22,6 @@ def lone_synapses(rule: Rule, count: int, w0: float, dt_s: float) -> Circuit:
     """`count` synapses, each with a sender and a receiver of its own."""
     cells = (Population(PRE, count, spike_source()), Population(POST, count, spike_source()))
     return Circuit(cells, (Projection(SYNAPSES, PRE, POST, None, 0.0, with_membrane(rule), w0),), dt_s)
-
-
-def given_spikes(trains: Sequence[NDArray[np.integer]], dt_s: float) -> Input:
-    """Cell k fires in the steps ``trains[k]``."""
-    stimuli = []
-    for cell, steps in enumerate(trains):
-        only = np.array([cell])
-        stimuli += [Stimulus(int(step), int(step) + 1, only, 2 / dt_s) for step in steps]
-    return Input(stimuli=stimuli)
 
 
 def poisson_spikes(rates_hz: NDArray[np.float64], dt_s: float) -> Input:

@@ -8,7 +8,7 @@ from brian2 import volt
 from numpy.typing import NDArray
 
 from hippo_stdp.engine.replay.events import Events, Times
-from hippo_stdp.engine.replay.run import TAIL_S, Replay, not_finite, refuse_too_much
+from hippo_stdp.engine.replay.run import TAIL_S, Replay, refuse_too_much
 from hippo_stdp.engine.streams import generator
 from hippo_stdp.models.induction import Induction
 from hippo_stdp.models.membrane import with_membrane
@@ -71,7 +71,7 @@ class Rig:
         for trial in self._trials:
             trial.replay.prepare(np.inf)
 
-    def changes(self, values: Mapping[str, float] | None = None) -> NDArray[np.float64]:
+    def changes(self, values: Mapping[str, float]) -> NDArray[np.float64]:
         """The fractional change for each protocol.
 
         `values` replace some of the rule's numbers, in SI units. They are not checked, and where the rule fails with
@@ -82,8 +82,8 @@ class Rig:
         numbers: dict[str, float] = {}
         for column, trial in enumerate(self._trials):
             events = trial.events
-            numbers = {**trial.replay.values, **trial.clamp, **(values or {})}
-            if any(name in (values or {}) for name in trial.replay.rule.delays.values()):
+            numbers = {**trial.replay.values, **trial.clamp, **values}
+            if any(name in values for name in trial.replay.rule.delays.values()):
                 events = trial.replay.events(*trial.trains, values=numbers)
             for row, w0 in enumerate(starts):
                 state = trial.replay.final(events, w0, 0.0, numbers, trial.seed)
@@ -91,7 +91,4 @@ class Rig:
         owners = np.array([trial.induction for trial in self._trials], dtype=int)
         with np.errstate(all="ignore"):
             each = self.rule.bench_change(w, variance, numbers) if self._trials else np.empty(0)
-        means = np.bincount(owners, each, self.size) / np.bincount(owners, minlength=self.size)
-        if values is None and not np.isfinite(means).all():
-            raise not_finite(f"in protocol {np.argmin(np.isfinite(means)) + 1}")
-        return means
+        return np.bincount(owners, each, self.size) / np.bincount(owners, minlength=self.size)

@@ -1,8 +1,5 @@
 """The rates of separate cells that are each held at one current."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +8,7 @@ from hippo_stdp.engine.job import Input, Job
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.errors import UnstableError
+from hippo_stdp.io.folders import scratch_folder
 from hippo_stdp.models.cell import Cell
 from hippo_stdp.models.circuit import Circuit, Population
 
@@ -20,8 +18,8 @@ _CELLS = "cells"
 def steady_rates(cell: Cell, currents: NDArray[np.float64], steps: int, dt_s: float) -> NDArray[np.float64]:
     """Each cell's `steady_rate` in Hz, after the first quarter of the run."""
     circuit = Circuit((Population(_CELLS, len(currents), cell),), (), dt_s)
-    with tempfile.TemporaryDirectory(prefix="hippo_stdp_") as scratch:
-        wiring = write_wiring(circuit, 0, Path(scratch, "wiring"))
+    with scratch_folder() as scratch:
+        wiring = write_wiring(circuit, 0, scratch / "wiring")
         job = Job("steady", circuit, wiring, 0, steps, inputs={_CELLS: Input(currents)}, record=(_CELLS,))
         try:
             # A few thousand steps take less time than compiling them would.

@@ -82,6 +82,13 @@ def writing(path: Path) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder, which takes the blame if its disk is full."""
+    with writing(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory(prefix="hippo_stdp_") as folder:
+        yield Path(folder)
+
+
 def link(source: Path, target: Path) -> None:
     """Give a file that will not change a second name, or copy it where the disk has no hard links."""
     try:

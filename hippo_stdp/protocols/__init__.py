@@ -1,11 +1,18 @@
 """Experiments: settings in, a `Result` out. Each has a ``run()`` and runs with ``python -m``."""
 
+import signal
+import sys
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
 from hippo_stdp.errors import InputError, suggest
 from hippo_stdp.protocols.classical import DEMONSTRATIONS
+
+# ``python -m`` imports a protocol, for seconds, before the command line can catch Ctrl-C. Until then it ends quietly.
+_IS_COMMAND = sys.argv[:1] == ["-m"] and any(word.startswith(f"{__name__}.") for word in sys.orig_argv)
+if _IS_COMMAND and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 PROTOCOLS = {
     "autoassoc": "learn patterns, then complete partial cues",

@@ -6,11 +6,11 @@ from scipy.integrate import solve_ivp
 
 import hippo_stdp as hs
 from hippo_stdp.engine.job import Input, Job
-from hippo_stdp.engine.lone_synapses import given_spikes
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.models.cells import CELLS, spike_source
 from hippo_stdp.models.circuit import Circuit, Population, Projection
+from tests.support import given_spikes
 
 LEVELS = {"regular_spiking": 10e-3, "bursting": 10e-3, "fast_spiking": 10e-3, "lif": 20e-3, "adex": 1e-9}
 STOP_MS = 150

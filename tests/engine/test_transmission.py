@@ -5,12 +5,11 @@ import pytest
 
 import hippo_stdp as hs
 from hippo_stdp.engine.job import Input, Job
-from hippo_stdp.engine.lone_synapses import given_spikes
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.models.cells import spike_source
 from hippo_stdp.models.circuit import Circuit, Conductance, Population, Projection, Rhythm
-from tests.support import DT
+from tests.support import DT, given_spikes
 
 GAUGE = hs.Cell(equations="v : volt\nI : volt", threshold="abs(v + 65*mV) > I", initial={"v": "-65 mV"})
 MARKS_V = (np.arange(800) + 0.5) * 1e-4

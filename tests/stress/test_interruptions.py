@@ -1,12 +1,16 @@
 """Ctrl-C and kill at each stage leave no traceback, half result, process or lock, and the work can be finished."""
 
+import errno
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -120,6 +124,28 @@ def test_a_report(tmp_path, stage, name):
     command = ["scoreboard", "--rule", "ca3", "--data", "wang2005"]
     interrupt(tmp_path, name, stage, command)
     assert finish(tmp_path, command).table.rule.tolist() == ["ca3"]
+
+
+@pytest.mark.parametrize("module", [["hippo_stdp", "run", "autoassoc"], ["hippo_stdp.protocols.autoassoc"]])
+def test_ctrl_c_during_the_imports(tmp_path, module):
+    command = [sys.executable, "-X", "importtime", "-m", *module, "--out", tmp_path / "out"]
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+        next(line for line in process.stderr if "numpy" in line)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode in (130, -signal.SIGINT)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("hippo_stdp.engine.calibration.write_wiring", full)
+    with pytest.raises(hs.RunError, match=f"Could not write {re.escape(tempfile.gettempdir())}: No space"):
+        hs.protocols.autoassoc.run(mode="numpy", settings=SMALL, out=tmp_path / "out")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.slow

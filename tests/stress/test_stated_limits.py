@@ -1,0 +1,41 @@
+"""docs/limits.md states the limits that the code has."""
+
+import pkgutil
+import re
+
+import pytest
+
+from tests.support import ROOT
+
+ROWS = {
+    "Model, experiment or sweep file": "io.settings.MAX_TOML_BYTES io.settings.MAX_NESTING",
+    "Pattern file": "io.patterns.MAX_TEXT_BYTES",
+    "Trajectory file": "io.trajectories.MAX_BYTES",
+    "Table of measurements": "io.measurements.MAX_BYTES io.measurement_columns.MAX_ROWS "
+    "io.measurement_columns.MAX_COLUMNS models.induction.MAX_SPIKES",
+    "Recording |": "io.recordings.limits.MAX_SPIKES",
+    "Recording as text": "io.recordings.limits.MAX_TEXT_BYTES",
+    "Text table": "io.delimited.MAX_CELLS io.delimited.HEAD_ROWS io.delimited.MAX_LINE",
+    "Workbook": "io.recordings.limits.MAX_EXCEL_BYTES io.recordings.limits.MAX_EXCEL_CELLS",
+    "`.mat`": "io.recordings.limits.MAX_ARRAY_BYTES",
+    "Pictures": "io.pictures.MAX_PICTURES io.pictures.Image.MAX_IMAGE_PIXELS",
+    "JSON file": "io.formats.MAX_JSON_BYTES",
+    "Equation": "models.strings.MAX_CHARACTERS models.arithmetic.MAX_DEPTH models.arithmetic.MAX_EXPONENT",
+    "Regions": "models.anatomy.MAX_ENTRIES",
+    "Run |": "engine.job.MAX_STEPS",
+    "Sweep": "protocols.sweep.grid.MAX_POINTS",
+    "Prediction": "protocols.synapse.units.MAX_PAIRS engine.replay.run.MAX_WORK",
+    "Bench": "protocols.bench.protocol.MAX_RULES protocols.bench.levels.MAX_LEVELS protocols.bench.curve.MAX_SPIKES "
+    "engine.driven_cells.MAX_STEPS",
+    "Scoreboard": "protocols.synapse.scoreboard.MAX_RULES protocols.synapse.scoreboard.MAX_DATA_SETS",
+    "Fit": "protocols.synapse.fit_parameters.MAX_FREE",
+}
+
+
+@pytest.mark.parametrize("start", ROWS)
+def test_a_row_of_the_table(start):
+    row = next(line for line in (ROOT / "docs/limits.md").read_text().splitlines() if line.startswith(f"| {start}"))
+    stated = [
+        int(digits.replace(",", "")) * (10**6 if mb else 1) for digits, mb in re.findall(r"(\d[\d,]*)( MB)?", row)
+    ]
+    assert stated == [pkgutil.resolve_name(f"hippo_stdp.{name}") for name in ROWS[start].split()]
