@@ -59,7 +59,11 @@ def si_unit(value: Quantity | float) -> str:
 
 def whole_steps(duration: Quantity, dt: Quantity, name: str) -> int:
     """Count time steps. Off-grid values are refused, since Brian2 would round them without a word."""
-    steps = float(duration / dt)
+    steps = float(duration) / float(dt)
+    if abs(steps) > 2**53:
+        raise SettingError(
+            name, f"is {format_quantity(duration)}, far more time steps than a run can have. Shorten it."
+        )
     if abs(steps - round(steps)) > 1e-6:
         raise SettingError(
             name,

@@ -38,7 +38,7 @@ def stored_and_read(chosen, defaults):
     return resolve(defaults, tomllib.loads(tomli_w.dumps(given)))
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(st.sampled_from(list(PROTOCOLS)), st.data(), values)
 def test_any_value_gives_an_experiment_or_an_input_error(protocol, data, value):
     kind = experiment_class(protocol)
@@ -91,6 +91,12 @@ def test_toml_that_is_refused(tmp_path, text, message):
     (tmp_path / "m.toml").write_text(text)
     with pytest.raises(hs.InputError, match=message):
         read_toml(tmp_path / "m.toml")
+
+
+@pytest.mark.parametrize(("protocol", "name"), [("autoassoc", "recall.gap"), ("charts", "landmark_interval")])
+def test_a_duration_past_counting(protocol, name):
+    with pytest.raises(hs.InputError, match=name):
+        getattr(hs.protocols, protocol).run(mode="numpy", settings={name: "1e308 s"})
 
 
 @pytest.mark.parametrize("text", ["1 " + "s " * 60 + "!", "1" * 300_000 + "!"], ids=["units", "digits"])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hippo_stdp.analysis.activity import joined, of_cells
 from hippo_stdp.analysis.rate_maps import RateMaps, rate_maps
-from hippo_stdp.engine.job import Job
+from hippo_stdp.engine.job import MAX_STEPS, Job
 from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.extras import optional
 from hippo_stdp.io.result import RATE_MAPS
@@ -109,6 +109,8 @@ class OnPath(Experiment[P]):
 
     def frames(self, duration: Quantity, name: str) -> int:
         count = float(duration) / FRAME_S
+        if count > MAX_STEPS:
+            raise SettingError(name, f"is {float(duration):g} s, which is longer than a run can last. Shorten it.")
         if abs(count - round(count)) > 1e-6:
             raise SettingError(name, f"must be a multiple of {FRAME_S * 1e3:g} ms, not {float(duration) * 1e3:g} ms.")
         return round(count)
