@@ -17,6 +17,7 @@ from matplotlib.text import Text
 import hippo_stdp as hs
 from hippo_stdp.models.cells import CELLS
 from hippo_stdp.plots import sweep
+from tests.plots.support import faults
 from tests.support import ROOT
 
 DATA = ROOT / "tests/data"
@@ -54,7 +55,7 @@ def drawn_text(result):
     before = dict(matplotlib.rcParams)
     figure = result.plot()
     assert isinstance(figure, Figure)
-    figure.draw_without_rendering()
+    assert not faults(figure)
     pyplot.close(figure)
     assert dict(matplotlib.rcParams) == before
     return " ".join(text.get_text() for text in figure.findobj(Text)).replace(r"\$", "$")

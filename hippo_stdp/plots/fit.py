@@ -27,8 +27,6 @@ def draw(report: "Report", figure: Figure) -> None:
     for index, row in enumerate(errors.itertuples()):
         axes = top.add_subplot(*shapes[0], index + 1)
         _data(axes, points[points.data == row.data], row)
-        if index % _DATA_COLUMNS == 0:
-            axes.set_ylabel("change (%)")
         if index == 0:
             top.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4)
     for index, row in enumerate(parameters.itertuples()):

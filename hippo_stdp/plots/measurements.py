@@ -52,7 +52,8 @@ class Panel:
         style: Mapping[str, Any] = {"color": "black", "markersize": 3, "elinewidth": 0.6, "zorder": 5}
         axes.errorbar(self.places, points.change, points["sem"], fmt="o", label="measured", **style)
         low, high = min((points.change - points["sem"]).min(), 0), max((points.change + points["sem"]).max(), 0)
-        axes.set(title=literal(title), ylim=(low - 0.3 * (high - low), high + 0.3 * (high - low)))
+        axes.set(title=literal(title), ylabel="change (%)")
+        axes.set(ylim=(low - 0.3 * (high - low), high + 0.3 * (high - low)))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}"))
         axes.set_xlabel(_AXES.get(str(self.along), "" if len(points) <= _MOST_LABELS else "row"))
         if self.along == "frequency_hz" and points.dt_ms.isna().all():

@@ -46,8 +46,6 @@ def draw(report: "Scoreboard", figure: Figure) -> None:
         axes.get_legend().set_alignment("left")
     for axes in grid.flat[len(names) :]:
         axes.remove()
-    for axes in grid[:, 0]:
-        axes.set_ylabel("change (%)")
     key = "Black: measured, with its error. * Fitted on these data."
     if len(rules) > _MOST_COLOURED:
         key += " Blue: the best rule. Green: the best one not fitted here. Orange: the best pair rule. Grey: the rest."
