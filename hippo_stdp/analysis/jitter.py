@@ -19,9 +19,10 @@ def jittered(times: Values, window_s: float, first_s: float, last_s: float, rng:
     return np.sort(starts[own] + (times - starts[own] + rng.uniform(0, lengths)[own]) % lengths[own])
 
 
-def against_surrogates(dw: Values, surrogates: Values) -> pd.DataFrame:
-    """What is left of each change once its surrogates' mean is taken away. `surrogates` is draw x change."""
-    mean, sd = surrogates.mean(axis=0), surrogates.std(axis=0, ddof=1)
+def against_surrogates(runs: Values) -> pd.DataFrame:
+    """Each change less its surrogates' mean. `runs` is draw x change, the real one first."""
+    dw, surrogates = runs[0], pd.DataFrame(runs[1:])
+    mean, sd = surrogates.mean().to_numpy(), surrogates.std().to_numpy()
     # A spread that is only rounding error would turn rounding error into a large z.
     spread = np.where(sd > 1e-12 * np.maximum(np.abs(mean), np.abs(dw)), sd, np.nan)
     return pd.DataFrame({"dw_jittered": mean, "sd_jittered": sd, "timing": dw - mean, "z": (dw - mean) / spread})

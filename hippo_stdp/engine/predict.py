@@ -20,6 +20,7 @@ from hippo_stdp.models.rule import Plasticity
 _LOOKS = 1000
 # What one synapse's update costs when all pairs run together, beside one that runs alone.
 _SHARED_UPDATE = 0.1
+_NEAR_BOUND = 0.02
 _delay = number("ms", least=0)
 
 
@@ -81,6 +82,17 @@ class Predictor:
         self.replay, self.conditions, self.rewards = Replay(strings, dt_s=float(conditions.dt)), conditions, rewards
         self.start_s, self.stop_s = float(conditions.start or 0), float(conditions.stop or 0)
         self.delays_s = float(conditions.axonal_delay), float(conditions.dendritic_delay)
+        self.rule = rule
+
+    def unclipped(self) -> "Predictor | None":
+        """The same without the weight's bounds; None if it has none, or cannot do without them."""
+        if not self.conditions.bounded or unbounded(self.rule.expectation()) is None:
+            return None
+        return Predictor(self.rule, self.conditions.updated({"bounded": False}), self.rewards)
+
+    def near_bound(self, dw: Any) -> Any:
+        share = (self.w0 + dw) / self.rule.lone_w_max
+        return (share < _NEAR_BOUND) | (share > 1 - _NEAR_BOUND)
 
     def _events(self, pre: Times, post: Times) -> Events:
         times = np.linspace(self.start_s, self.stop_s, 0 if self.replay.stepping == "exact" else _LOOKS + 1)

@@ -51,7 +51,9 @@ class Runner:
         if mode != "numpy" and cache.compiler() is None:
             if mode == "cpp":
                 raise InputError("mode cpp needs a C++ compiler and make. Install them, set CXX, or use mode numpy.")
-            log.warning("No C++ compiler found: running in numpy mode, which gives the same result more slowly.")
+            log.warning(
+                "No C++ compiler found: running in numpy mode, which gives the same result in minutes, not seconds."
+            )
             mode = "numpy"
         return cls("numpy" if mode == "numpy" else "cpp", threads, progress)
 

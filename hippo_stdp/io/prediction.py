@@ -98,7 +98,7 @@ class Predictions(_Exports, Report, kind="predict"):
 
     def shown(self) -> pd.DataFrame:
         if "course" in self.tables:
-            return self.table.drop(columns=["pre", "post", "n_pre", "n_post"])
+            return self.table.drop(columns=["pre", "post", "n_pre", "n_post"]).dropna(axis="columns", how="all")
         return pd.DataFrame(self.summary["rules"]).T.infer_objects().reset_index(names="rule")
 
     def as_json(self) -> dict[str, Any]:

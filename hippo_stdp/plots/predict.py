@@ -15,14 +15,16 @@ if TYPE_CHECKING:
     from hippo_stdp.io.report import Report
 
 _MOST_POINTS, _MOST_LABELS = 20_000, 20
+# Every rule has this one scale of z, so that their colours compare.
+_STRONG_Z = 6
 
 
 def draw(report: "Report", figure: Figure) -> None:
     figure.suptitle(escaped(report.title))
+    controlled = "dw_jittered" in report.table and report.table.dw_jittered.notna().any()
     if "course" not in report.tables:
-        _matrices(report.table, figure)
+        _matrices(report.table, controlled, figure)
         return
-    controlled = "z" in report.table
     layout: Any = [["spikes", "."], ["course", "control"]] if controlled else [["spikes"], ["course"]]
     axes = figure.subplot_mosaic(layout, height_ratios=(1, 4), width_ratios=(3, 1) if controlled else None)
     axes["spikes"].sharex(axes["course"])
@@ -74,8 +76,8 @@ def _control(axes: Axes, changes: pd.DataFrame) -> None:
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1))
 
 
-def _matrices(changes: pd.DataFrame, figure: Figure) -> None:
-    measures = {"dw": "change of weight"} | ({"z": "timing (z against jitter)"} if "z" in changes else {})
+def _matrices(changes: pd.DataFrame, controlled: bool, figure: Figure) -> None:
+    measures = {"dw": "change of weight"} | ({"z": "timing (z; grey: no value)"} if controlled else {})
     rules = changes.rule.unique()
     figure.set_size_inches(max(6, 3.9 * len(rules)), 0.6 + 3.3 * len(measures))
     grid = figure.subplots(len(measures), len(rules), squeeze=False)
@@ -85,8 +87,7 @@ def _matrices(changes: pd.DataFrame, figure: Figure) -> None:
             sizes = np.abs(matrix.to_numpy(dtype=float))
             known = sizes[sizes > 0]
             # A few large values would leave every other pair white.
-            limit = float(np.quantile(known, 0.99)) if known.size else 1.0
-            limit = max(limit, 4) if measure == "z" else limit
+            limit = _STRONG_Z if measure == "z" else float(np.quantile(known, 0.99)) if known.size else 1.0
             image = axes.imshow(matrix, cmap=SIGNED, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
             figure.colorbar(image, ax=axes, label=label, extend="both")
             for axis, units in ((axes.xaxis, matrix.columns), (axes.yaxis, matrix.index)):

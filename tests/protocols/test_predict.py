@@ -107,6 +107,29 @@ def test_the_control_tells_timing_from_rate_and_from_bursts():
     assert abs(z.loc["a", "bursts"]) < 3
 
 
+def test_z_finds_timing_that_a_bound_hides():
+    rng = np.random.default_rng(2)
+    leader = poisson(rng, 10, 100)
+    table = recording({"lead": leader, "follow": leader + 0.005, "other": poisson(rng, 10, 100)})
+    # This rule only potentiates, so every run ends at w_max.
+    clipped, free = (hs.predict(hs.SymmetricSTDP(a_plus=0.01), table, bounded=each) for each in (True, False))
+    assert (clipped.table.dw == 0.5).all() and (clipped.table.timing == 0).all()
+    assert clipped.table.z.to_numpy() == pytest.approx(free.table.z.to_numpy())
+    z = clipped.matrix(measure="z")
+    assert z.loc["lead", "follow"] > 10 and abs(z.loc["lead", "other"]) < 3
+    soft = hs.predict(hs.PairSTDP(a_plus=0.5, a_minus=0.001, weight_dependence="soft_bounds"), table).table
+    assert soft.z.isna().all() and (soft.sd_jittered > 0).all()
+
+
+def test_spikes_within_one_window_have_no_control_and_impossible_rates_are_pointed_out():
+    short = hs.predict(["pair"], [10, 14] * ms, [20, 27] * ms)
+    assert short.table.z.isna().all() and "no jittered control" in short.notes[0]
+    assert hs.predict(["pair"], [10, 14] * ms, [20, 27] * ms, jitter=15 * ms).table.z.notna().all()
+    times = np.arange(100.0)
+    for unit, doubted in ((ms, True), (second, False)):
+        assert ("Check the unit" in repr(hs.predict(["pair"], times * unit, (times + 0.5) * unit))) == doubted
+
+
 def test_start_and_stop_choose_the_spikes():
     table = recording({1: [10.0, 20, 30], 2: [10.01, 20.01, 30.01]})
     options = {"spikes": table, "pre": 1, "post": 2, "surrogates": 0}

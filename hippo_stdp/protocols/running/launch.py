@@ -41,7 +41,8 @@ def launch(asked: Request, runner: Runner, out: str | Path | None = None, resume
         if is_started(work):
             workspace = Workspace.open(work)
             _require_same_run(work, workspace.plan, asked, runner)
-            log.info("Resuming from %s.", work)
+            again = " In numpy mode, the simulation that was interrupted starts again." * (runner.mode == "numpy")
+            log.info("Resuming from %s.%s", work, again)
         else:
             workspace = Workspace.prepare(work, asked, runner, runner.mode)
         runner.run(workspace.jobs, checkpoints=True)

@@ -94,7 +94,7 @@ def _claimed(work: Path, resume: bool) -> Iterator[None]:
         raise
     except (KeyboardInterrupt, RunError, OSError):
         if is_started(work):
-            log.warning("The work so far is in %s. Repeat the command with --resume to finish it.", work)
+            log.warning("What could be kept is in %s. Repeat the command with --resume to finish it.", work)
         raise
     finally:
         if not (keep and is_started(work)):

@@ -1,33 +1,29 @@
 """What rules predict for recorded spikes: one pair of units or many, beside a jittered control."""
 
-import os
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from brian2 import Quantity, ms
 
-from hippo_stdp.analysis.jitter import against_surrogates, jittered
+from hippo_stdp.analysis.jitter import against_surrogates
 from hippo_stdp.engine.predict import Conditions, Predictor, train
 from hippo_stdp.engine.replay.events import NO_TIMES, Times
 from hippo_stdp.engine.replay.run import not_finite, refuse_too_much
 from hippo_stdp.engine.runner import progress_bar
-from hippo_stdp.engine.streams import generator
-from hippo_stdp.errors import InputError
 from hippo_stdp.io.prediction import Prediction, Predictions
 from hippo_stdp.io.recordings import spike_table
 from hippo_stdp.io.rules import named_rules
 from hippo_stdp.io.tables import plain_rows
-from hippo_stdp.models.fields import checked, integer, number
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.synapse.caveats import naming
+from hippo_stdp.protocols.synapse.control import Control
 from hippo_stdp.protocols.synapse.units import Units
 
-SURROGATES = 20
 # With 20 surrogates, about 1 in 130 pairs of independent units passes this by chance.
 _CLEAR_Z = 3
 
@@ -86,14 +82,11 @@ def predict(
         (only,) = predictors.values()
         return only.one(*units.trains)
 
-    count = checked("surrogates", SURROGATES if surrogates is None else surrogates, integer(0, 10**4))
-    if count == 1:
-        raise InputError("surrogates must be 0, or at least 2 so that the control has a spread.")
-    jitter_s = float(checked("jitter", jitter, number("ms", above=0)))
-    tables = _tables(predictors, units, count, jitter_s, progress)
+    control = Control.of(units, surrogates, jitter)
+    tables = _tables(predictors, units, control, progress)
     settings = {"rules": {label: each.to_dict() for label, each in rules.items()}, **conditions.to_dict()}
-    settings |= {"surrogates": count, "jitter_s": jitter_s, "rewards": len(rewarded)}
-    notes = _notes(rules, tables, bool(len(rewarded)), count, jitter_s, conditions.bounded)
+    settings |= {"surrogates": control.surrogates, "jitter_s": control.jitter_s, "rewards": len(rewarded)}
+    notes = (*units.notes(), *control.notes(), *_notes(predictors, tables["changes"]))
     return Predictions("predict", units.title(), _summary(tables["changes"], units), tables, settings, notes)
 
 
@@ -103,50 +96,48 @@ def _predictor(label: str, rule: Plasticity, conditions: Conditions, rewards: Ti
 
 
 def _tables(
-    predictors: Mapping[str, Predictor], units: Units, surrogates: int, jitter_s: float, progress: bool
+    predictors: Mapping[str, Predictor], units: Units, control: Control, progress: bool
 ) -> dict[str, pd.DataFrame]:
-    """Every rule meets the same surrogates. Draw 0 is the recording itself."""
-    works = {label: each.work(units.trains, units.pairs) for label, each in predictors.items()}
+    works = {label: each.work(units.trains, units.pairs) * (1 + control.draws) for label, each in predictors.items()}
     for label, work in works.items():
         hint = (
             "" if predictors[label].replay.stepping == "exact" else f"{label} changes between spikes, which is slow. "
         )
-        refuse_too_much(work * (1 + surrogates), f"{hint}Choose fewer units or surrogates, or a shorter stretch.")
+        refuse_too_much(work, f"{hint}Choose fewer units or surrogates, or a shorter stretch.")
+    # A bound erases what came before it and crowds the surrogates together, so z is taken without it.
+    unclipped = {label: each.unclipped() if control.draws else None for label, each in predictors.items()}
 
-    def run(label: str, draw: int) -> Times:
-        rng = generator(predictors[label].conditions.seed, "jitter", draw)
-        trains = [jittered(each, jitter_s, units.first_s, units.last_s, rng) if draw else each for each in units.trains]
-        return predictors[label].changes(trains, units.trains, units.pairs, draw)
-
-    def recorded(label: str) -> Times:
-        """One pair's whole course is kept, and has its change too."""
-        if len(units.pairs) > 1:
-            return run(label, 0)
-        with naming(label):
-            one = predictors[label].one(*(units.trains[unit] for unit in units.pairs[0]))
-        courses.append(one.course.assign(rule=label))
-        return np.array([one.dw])
+    def every_draw(label: str, predictor: Predictor, keep_course: bool) -> Times:
+        """Draw x pair. Draw 0 is the recording itself, which also compiles, as the others must not all do at once."""
+        predictor.prepare(units.trains, units.pairs, 1 + control.draws)
+        if keep_course:
+            with naming(label):
+                one = predictor.one(*(units.trains[unit] for unit in units.pairs[0]))
+            courses.append(one.course.assign(rule=label))
+        recorded = np.array([one.dw]) if keep_course else predictor.changes(units.trains, units.trains, units.pairs, 0)
+        runs = []
+        for each in chain([recorded], control.changes(predictor)):
+            runs.append(each)
+            bar.update(works[label] / (1 + control.draws))
+        if not np.isfinite(runs).all():
+            raise not_finite(f"under {label}")
+        return np.array(runs)
 
     rows: list[pd.DataFrame] = []
     courses: list[pd.DataFrame] = []
-    with progress_bar("Predicting" if progress else None, sum(works.values()) * (1 + surrogates)) as bar:
+    total = sum(work * (2 if unclipped[label] else 1) for label, work in works.items())
+    with progress_bar("Predicting" if progress else None, total) as bar:
         for label, predictor in predictors.items():
-            predictor.prepare(units.trains, units.pairs, 1 + surrogates)
-            # The first run compiles, which the others must not all do at once.
-            runs = [recorded(label)]
-            bar.update(works[label])
-            pool = ThreadPoolExecutor(os.cpu_count())
-            try:
-                for each in pool.map(run, [label] * surrogates, range(1, surrogates + 1)):
-                    runs.append(each)
-                    bar.update(works[label])
-            finally:
-                pool.shutdown(cancel_futures=True)
-            if not np.isfinite(runs).all():
-                raise not_finite(f"under {label}")
+            runs = every_draw(label, predictor, keep_course=len(units.pairs) == 1)
             table = units.describe_pairs().assign(w0=predictor.w0, dw=runs[0])
             table.insert(0, "rule", label)
-            rows.append(table.join(against_surrogates(runs[0], np.array(runs[1:]))) if surrogates else table)
+            if control.surrogates:
+                table = table.join(against_surrogates(runs))
+            if free := unclipped[label]:
+                table["z"] = against_surrogates(every_draw(label, free, keep_course=False)).z
+            elif control.draws and predictor.conditions.bounded:
+                table["z"] = table.z.mask(predictor.near_bound(table.dw_jittered))
+            rows.append(table)
     of_one_pair = {"course": pd.concat(courses, ignore_index=True), "spikes": units.table()} if courses else {}
     return {"changes": pd.concat(rows, ignore_index=True), **of_one_pair}
 
@@ -157,7 +148,7 @@ def _summary(changes: pd.DataFrame, units: Units) -> dict[str, Any]:
     else:
         groups = changes.groupby("rule", sort=False)
         by_rule = groups.dw.agg(mean_dw="mean", lowest_dw="min", highest_dw="max")
-        if "z" in changes:
+        if "z" in changes and changes.dw_jittered.notna().any():
             by_rule["mean_dw_jittered"] = groups.dw_jittered.mean()
             by_rule[f"pairs_z_above_{_CLEAR_Z}"] = groups.z.agg(lambda z: int((z > _CLEAR_Z).sum()))
             by_rule[f"pairs_z_below_-{_CLEAR_Z}"] = groups.z.agg(lambda z: int((z < -_CLEAR_Z).sum()))
@@ -166,33 +157,20 @@ def _summary(changes: pd.DataFrame, units: Units) -> dict[str, Any]:
     return {**counts, **span, "rules": dict(zip(by_rule.index, plain_rows(by_rule), strict=True))}
 
 
-def _notes(
-    rules: Mapping[str, Plasticity],
-    tables: Mapping[str, pd.DataFrame],
-    rewarded: bool,
-    surrogates: int,
-    jitter_s: float,
-    bounded: bool,
-) -> tuple[str, ...]:
-    notes = []
-    if surrogates:
-        notes.append(
-            f"Jittered: the mean of {surrogates} runs with the presynaptic spikes moved within {jitter_s * 1e3:g} ms "
-            "windows, which keeps the rates. timing is dw less that, and z is timing in standard deviations of those."
-        )
-    for label, rule in rules.items():
-        strings, rows = rule.as_rule(), tables["changes"][tables["changes"].rule == label]
+def _notes(predictors: Mapping[str, Predictor], changes: pd.DataFrame) -> Iterator[str]:
+    for label, predictor in predictors.items():
+        rule, strings, rows = predictor.rule, predictor.rule.as_rule(), changes[changes.rule == label]
         if cell_variables(strings):
-            notes.append(f"{label} reads the postsynaptic voltage, which was rebuilt from the spikes alone.")
-        if strings.on_reward and not rewarded:
-            notes.append(f"{label} got no rewards, so it shows only what happens without them.")
+            yield f"{label} reads the postsynaptic voltage, which was rebuilt from the spikes alone."
+        if strings.on_reward and not len(predictor.rewards):
+            yield f"{label} got no rewards, so it shows only what happens without them."
         if getattr(rule, "bistable", False):
-            notes.append(f"{label} is a mean over noise, which is rough if the cells fall silent for minutes.")
+            yield f"{label} is a mean over noise, which is rough if the cells fall silent for minutes."
         if strings.sums:
-            notes.append(f"{label} sums over a cell's inputs; here each synapse is its cell's only one.")
-        w = (rows.w0 + rows.dw) / rule.lone_w_max
-        if bounded and (stuck := int((((w < 0.02) | (w > 0.98)) & (rows.dw != 0)).sum())):
+            yield f"{label} sums over a cell's inputs; here each synapse is its cell's only one."
+        if predictor.conditions.bounded and (stuck := int((predictor.near_bound(rows.dw) & (rows.dw != 0)).sum())):
             where = f" in {stuck:,} of {len(rows):,} pairs" * (len(rows) > 1)
-            remedy = " Try it unbounded." * (unbounded(strings) is not None)
-            notes.append(f"{label} ends near a bound{where}, which cuts dw and timing short.{remedy}")
-    return tuple(notes)
+            remedy = " --unbounded (bounded=False) lifts the bounds." * (unbounded(strings) is not None)
+            yield f"{label} ends near a bound{where}, where dw and timing tell only of the last stretch.{remedy}"
+    if fitted := [label for label, each in predictors.items() if each.rule.as_rule().bench_readout != "ratio"]:
+        yield f"To compare with a measured change in per cent, divide dw by w_max, not by w0, for {', '.join(fitted)}."

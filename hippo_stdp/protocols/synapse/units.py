@@ -1,5 +1,6 @@
 """The units of a recording that a prediction uses, and the pairs that they make."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ from hippo_stdp.engine.predict import Conditions
 from hippo_stdp.engine.replay.events import Times
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.recordings import find_unit
-from hippo_stdp.io.recordings.labels import in_order
+from hippo_stdp.io.recordings.labels import in_order, listing
 
 MAX_PAIRS = 10**6
+# No cell keeps this up over so many spikes.
+_IMPOSSIBLE_HZ, _ENOUGH_SPIKES = 500, 50
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,14 @@ class Units:
         labels, counts = pd.Series(self.labels).array, np.array([len(each) for each in self.trains])
         pre, post = self.pairs.T
         return pd.DataFrame({"pre": labels[pre], "post": labels[post], "n_pre": counts[pre], "n_post": counts[post]})
+
+    def notes(self) -> Iterator[str]:
+        counts = dict(zip(self.labels, map(len, self.trains), strict=True))
+        if len(self.pairs) > 1:
+            yield f"Units, with their spikes: {listing(f'{label} ({count:,})' for label, count in counts.items())}."
+        most = max(counts, key=counts.__getitem__)
+        if counts[most] > max(_ENOUGH_SPIKES, _IMPOSSIBLE_HZ * (self.last_s - self.first_s)):
+            yield f"Unit {most} fires at over {_IMPOSSIBLE_HZ} Hz on average. Check the unit of the times."
 
     def title(self) -> str:
         span = f"from {self.first_s:.6g} s to {self.last_s:.6g} s"
