@@ -1,5 +1,6 @@
 """Public functions that join parts of the package which do not know of each other."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from brian2 import Quantity
 from hippo_stdp.analysis.theory import has_closed_form, pair_drift
 from hippo_stdp.engine.drift import estimate_drift
 from hippo_stdp.errors import InputError
+from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT, Report
 from hippo_stdp.io.result import Result
 from hippo_stdp.io.sweep_result import SWEEP, SweepResult
@@ -43,12 +45,14 @@ def drift(
 
 def load(folder: str | Path) -> Result | SweepResult | Report:
     """Open a result folder, a sweep's or a report's folder, or an exported project that has been run."""
-    path = Path(folder).expanduser().absolute()
-    if (path / REPORT).exists():
+    path = user_path(folder).absolute()
+    if os.path.exists(path / REPORT):
         # A report opens as its own class, once the module that defines that is imported.
         for module in _REPORTS:
             import_module(f"hippo_stdp.{module}")
         return Report.open(path)
+    if not os.path.isdir(path) and not os.path.exists(f"{path}.partial"):
+        raise InputError(f"{folder} is not a result folder: there is no such folder. Name the one that a run wrote.")
     if (path / SWEEP).exists():
         return SweepResult.open(path)
     if (path / PLAN).exists() and (path / "Makefile").exists():

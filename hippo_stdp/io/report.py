@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from hippo_stdp.io.folders import new_folder
+from hippo_stdp.io.folders import new_folder, user_path
 from hippo_stdp.io.formats import FIGURE, damaged, expecting_intact, member, read_versioned, versions
 from hippo_stdp.io.tables import column_types, read_csv, write_csv
 from hippo_stdp.models import display
@@ -73,7 +73,7 @@ class Report:
     def save_figure(self, path: str | Path) -> None:
         from hippo_stdp import plots
 
-        plots.save_report(self, Path(path).expanduser())
+        plots.save_report(self, user_path(path))
 
     def save(self, folder: str | Path) -> None:
         """Write a new folder, with a CSV file for each table and the figure."""

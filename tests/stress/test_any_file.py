@@ -100,7 +100,7 @@ def test_damaged_bytes_give_data_or_an_input_error(folder, name, edits):
 
 
 @pytest.mark.parametrize("name", ["nothing", "a\0b", "~no such user/a", "x" * 5000, "."], ids=repr)
-@pytest.mark.parametrize("read", [spikes, patterns, trajectory, measurements, read_toml])
+@pytest.mark.parametrize("read", [spikes, patterns, trajectory, measurements, read_toml, hs.load])
 def test_a_name_that_is_no_file(read, name):
     with pytest.raises(hs.InputError):
         read(name)

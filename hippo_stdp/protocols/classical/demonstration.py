@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT, Report
 from hippo_stdp.io.settings import read_toml, resolve
 from hippo_stdp.models.fields import Description, description, integer, setting
@@ -55,7 +56,7 @@ def requested(
     target: str | Path, seed: int | None, changes: Mapping[str, Any], model: str | None = None
 ) -> tuple[str, Demonstration] | None:
     """The demonstration that a name, a file or an earlier folder stands for, or None if it is something else."""
-    path = Path(target).expanduser()
+    path = user_path(target)
     if target in DEMONSTRATIONS:
         file = {"protocol": target}
     elif (path / REPORT).is_file():

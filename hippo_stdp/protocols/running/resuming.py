@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from hippo_stdp.errors import InputError, RunError, UnstableError
-from hippo_stdp.io.folders import PARTIAL, writing
+from hippo_stdp.io.folders import PARTIAL, user_path, writing
 from hippo_stdp.io.formats import refuse_links
 from hippo_stdp.io.journal import write_durably
 from hippo_stdp.io.settings import flatten
@@ -30,7 +30,7 @@ def already_finished(out: str | Path | None, resume: bool, last_file: str) -> Pa
         return None
     if out is None:
         raise InputError("resume needs out, the folder that was given before the interruption.")
-    folder = Path(out).expanduser()
+    folder = user_path(out)
     return folder if (folder / last_file).exists() else None
 
 
