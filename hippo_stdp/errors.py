@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class HippoError(Exception):
     """Something the user can put right; the message says how."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What a notebook shows in place of the package's frames."""
+        return [f"\033[31m{type(self).__name__}\033[0m: {self}"]
+
 
 class InputError(HippoError, ValueError):
     """A setting, file or argument that cannot be used."""

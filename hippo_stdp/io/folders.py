@@ -40,6 +40,8 @@ def free_folder(name: str | Path) -> Path:
     existing = next(each for each in (path, *path.parents) if each.exists())
     if not existing.is_dir():
         raise InputError(f"Cannot write to {name}: {existing} is a file. Name a new or empty folder.")
+    if path.suffix.lower() in (".pdf", ".png", ".svg"):
+        raise InputError(f"{name} would be a folder. For the figure alone, use save_figure or 'hippo-stdp plot'.")
     if existing == path:
         if any(path.iterdir()):
             raise InputError(f"{name} is not empty, and results are never overwritten. Name a new or empty folder.")

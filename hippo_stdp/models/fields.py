@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields, replace
 from inspect import Parameter, Signature
 from numbers import Real
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
@@ -31,7 +31,12 @@ def description(cls: type[T]) -> type[T]:
             for item in fields(made)
         ]
     )
+    made.__setattr__ = _refuse_change
     return made
+
+
+def _refuse_change(self: Any, name: str, value: Any) -> None:
+    raise FrozenInstanceError(f"A {type(self).__name__} is frozen. Make a copy with .updated({{{name!r}: ...}}).")
 
 
 @description
@@ -157,6 +162,8 @@ def section(kind: type[Description], default: Any = MISSING) -> Any:
     """A field that holds another description."""
 
     def check(value: Any) -> Any:
+        if isinstance(value, type) and issubclass(value, kind):
+            raise InputError(f"is the class {value.__name__}. Call it, as in {value.__name__}().")
         if not isinstance(value, kind):
             raise InputError(f"must be a {kind.__name__} or a table of its settings, not {value!r}.")
         return value

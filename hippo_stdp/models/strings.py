@@ -15,6 +15,7 @@ from brian2 import (
     DimensionMismatchError,
     Equations,
     get_dimensions,
+    is_dimensionless,
     second,
 )
 from brian2.core.namespace import DEFAULT_UNITS
@@ -124,6 +125,8 @@ def expression(code: str) -> str:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(f"has {code!r}, which is not an expression.") from None
     for node in nodes:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
+            raise InputError(f"has {code!r}. Write a power with ** and not with ^.")
         if (
             not isinstance(node, _SYNTAX)
             or not code.isascii()
@@ -275,6 +278,7 @@ class Scope:
         dimensions |= dict.fromkeys(("t", "dt"), second.dim)
         dimensions |= dict.fromkeys(model.stochastic_variables, (second**-0.5).dim)
         self.model = model
+        self.unitless = {name for name, value in values.items() if is_dimensionless(value)}
         self.outside = outside
         self.own = sorted(dimensions)
         self.variables = {
@@ -291,7 +295,9 @@ class Scope:
 
     def check_expression(self, code: str, dimensions: Any) -> None:
         if self._units_are_known(get_identifiers(code)):
-            with explained(f"has wrong units in {code!r}"):
+            bare = sorted(get_identifiers(code) & self.unitless)
+            hint = f" (these parameters have no unit: {', '.join(bare)}; a time is written as '20 ms')" * bool(bare)
+            with explained(f"has wrong units in {code!r}{hint}"):
                 check_dimensions(code, dimensions, self.variables)
 
     def check_equations(self) -> None:

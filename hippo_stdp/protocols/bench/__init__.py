@@ -48,6 +48,8 @@ def protocol_class(name: object) -> type["Protocol"]:
     for module, protocols in _MODULES.items():
         if isinstance(name, str) and name in protocols:
             return getattr(import_module(f"{__name__}.{module}"), name.title().replace("_", ""))
+    if not isinstance(name, str):
+        raise InputError("The protocol's name comes first, and then the rules, as in hs.bench('window', rule).")
     raise InputError(f"The bench has no protocol {name!r}. {suggest(str(name), BENCH)}")
 
 

@@ -42,6 +42,8 @@ def run_function(kind: type[Experiment[Any]]) -> Callable[..., Result]:
         asked = request(kind.name, changes=changes, model=model, seed=seed, patterns=patterns, start_from=start_from)
         return launch(asked, Runner.choose(mode, threads, progress), out, resume)
 
+    # Python's own complaint about a wrong argument names the function so.
+    run.__qualname__ = f"{kind.name}.run"
     return run
 
 

@@ -98,12 +98,12 @@ def _predictor(label: str, rule: Plasticity, conditions: Conditions, rewards: Ti
 def _tables(
     predictors: Mapping[str, Predictor], units: Units, control: Control, progress: bool
 ) -> dict[str, pd.DataFrame]:
-    works = {label: each.work(units.trains, units.pairs) * (1 + control.draws) for label, each in predictors.items()}
+    works = {label: round(each.work(units.trains, units.pairs)) for label, each in predictors.items()}
     for label, work in works.items():
         hint = (
             "" if predictors[label].replay.stepping == "exact" else f"{label} changes between spikes, which is slow. "
         )
-        refuse_too_much(work, f"{hint}Choose fewer units or surrogates, or a shorter stretch.")
+        refuse_too_much(work * (1 + control.draws), f"{hint}Choose fewer units or surrogates, or a shorter stretch.")
     # A bound erases what came before it and crowds the surrogates together, so z is taken without it.
     unclipped = {label: each.unclipped() if control.draws else None for label, each in predictors.items()}
 
@@ -118,14 +118,14 @@ def _tables(
         runs = []
         for each in chain([recorded], control.changes(predictor)):
             runs.append(each)
-            bar.update(works[label] / (1 + control.draws))
+            bar.update(works[label])
         if not np.isfinite(runs).all():
             raise not_finite(f"under {label}")
         return np.array(runs)
 
     rows: list[pd.DataFrame] = []
     courses: list[pd.DataFrame] = []
-    total = sum(work * (2 if unclipped[label] else 1) for label, work in works.items())
+    total = sum(work * (2 if unclipped[label] else 1) for label, work in works.items()) * (1 + control.draws)
     with progress_bar("Predicting" if progress else None, total) as bar:
         for label, predictor in predictors.items():
             runs = every_draw(label, predictor, keep_course=len(units.pairs) == 1)
