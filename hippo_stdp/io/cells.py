@@ -16,12 +16,14 @@ _MISSING = dict.fromkeys(("", "NA", "Na", "na", "N/A", "N/a", "n/a"), "nan")
 _NUMBER = re.compile(r"(?ai)[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)")
 # What a spreadsheet's row of totals is called.
 SUMMARIES = ("total", "sum", "mean", "average", "count")
+# Stands in a workbook's cell whose formula has no saved value.
+UNCALCULATED = "#UNCALCULATED!"
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
 def is_number(text: str) -> bool:
     """Whether a cell stands for a number, even a missing one."""
-    return bool(_NUMBER.fullmatch(text) or (text and text in _MISSING))
+    return bool(_NUMBER.fullmatch(text) or (text and text in _MISSING) or text == UNCALCULATED)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Cells:
     row_word: str = "row"
     # Semicolons part the columns in the countries that write a decimal comma.
     semicolons: bool = False
+    # Whether people may have laid it out by hand, and gaps in the index are empty rows.
+    in_file: bool = False
 
     def place(self, k: int) -> str:
         return f"{self.row_word} {self.frame.index[k]}"
@@ -48,14 +52,26 @@ class Cells:
         named = max((position + 1 for position, name in enumerate(header) if name), default=0)
         for position in range(named, self.frame.shape[1]):
             if (filled := self.column(position).notna()).any():
+                commas = ", and if commas part the columns, write decimals with a point" * (self.row_word == "line")
                 raise self.error(
-                    filled.argmax(),
-                    f"column {position + 1} has a value but no name. Name every column, and if commas part the "
-                    "columns, write decimals with a point.",
+                    filled.argmax(), f"column {position + 1} has a value but no name. Name every column{commas}."
                 )
 
+    def refuse_uncalculated(self, position: int) -> None:
+        column = self.column(position)
+        if (
+            self.in_file
+            and self.row_word == "row"
+            and column.dtype.kind == "O"
+            and (found := column.isin([UNCALCULATED])).any()
+        ):
+            raise self.error(
+                found.argmax(),
+                "a formula has no saved value. Open the workbook in Excel and save it, or write numbers.",
+            )
+
     def numbers(
-        self, position: int, remedy: str = "Write a plain number, or remove that spike.", name: str = ""
+        self, position: int, remedy: str = "Write a plain number, or delete that row.", name: str = ""
     ) -> NDArray[Any]:
         """A column as floats: NaN where a cell is empty or says NaN, and an error for any other text.
 
@@ -75,7 +91,8 @@ class Cells:
         if "_" not in text and text.isascii() and text.count("\0") == len(cells) - 1:
             with suppress(ValueError):
                 return np.array([_MISSING.get(cell, cell) for cell in text.replace(",", ".").split("\0")], dtype=float)
-        k = next(k for k, cell in enumerate(cells) if cell and not is_number(cell))
+        self.refuse_uncalculated(position)
+        k = next(k for k, cell in enumerate(cells) if cell == UNCALCULATED or (cell and not is_number(cell)))
         problem = f"in {name} is not a number" if name else f"in column {position + 1} is not a time"
         raise self.error(k, f"{cells[k][:60]!r} {problem}. {remedy}")
 

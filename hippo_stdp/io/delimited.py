@@ -75,7 +75,7 @@ def read_body(source: str, text: str, separator: str, start: int, width: int, la
         n = start + body.count("\n", 0, odd.start() if odd else 0)
         raise InputError(f"{source}, line {n}: a quotation mark is not closed on its line. Close or remove it.")
     frame.index += start - 1
-    return Cells(source, frame.dropna(how="all"), "line", semicolons=separator == ";")
+    return Cells(source, frame.dropna(how="all"), "line", semicolons=separator == ";", in_file=True)
 
 
 def refuse_short_rows(cells: Cells, named: int) -> None:

@@ -1,5 +1,6 @@
 """Text and Excel tables, as people save and type them."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -10,7 +11,7 @@ import xlwt
 from brian2 import kHz, ms
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.recordings import excel, find_unit, read_spikes, spikes, text
+from hippo_stdp.io.recordings import excel, find_unit, read_spikes, spike_table, spikes, text
 
 LONG = [(7, 0.0105), (3, 0.02), (7, 1.25)]
 WIDE = [("a", 0.0105), ("b", 0.02), ("a", 1.25)]
@@ -328,3 +329,119 @@ def test_excel_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(excel, "MAX_EXCEL_BYTES", 50_000)
     with pytest.raises(InputError, match="100,000 bytes when unpacked; the limit is 50,000"):
         read_spikes(tmp_path / "packed.xlsx")
+
+
+@pytest.mark.parametrize("name", ["Slice", "coverslip_id", "Culture", "Recording", "Experiment no.", "File", "Day"])
+def test_equal_numbers_in_other_preparations_are_other_units(read, name):
+    assert read(f"{name},Cell,Time (s)\n1,1,0.5\n2,1,5\n") == [("1/1", 0.5), ("2/1", 5)]
+    assert read(f"channel,time_ms,{name}\n7,10.5,a\n3,20,a\n7,1250,a\n") == LONG
+
+
+@pytest.mark.parametrize("name", ["Trace", "Block", "Run #"])
+def test_other_words_for_a_sweep(read, name):
+    with pytest.raises(InputError, match=f"times of {name} 1 and 2 overlap"):
+        read(f"{name},Cell,Time (ms)\n1,A,10.5\n1,B,20.5\n2,A,11.5\n2,B,21.5\n")
+    with pytest.raises(InputError, match=f"column '{name}', which is not spike times"):
+        read(f"{name},pre,post\n1,0.01,0.02\n2,0.011,0.021\n", "s")
+    assert read(f"{name},unit,time_ms\n1,7,10.5\n1,3,20\n2,7,1250\n") == LONG
+
+
+def test_times_that_restart_with_a_column_of_any_name(read):
+    def table(blocks, times):
+        return "Durchgang,cell,time_s\n" + "".join(f"{b},1,{t}\n" for b, t in zip(blocks, times, strict=True))
+
+    with pytest.raises(InputError, match="times of Durchgang a and b overlap"):
+        read(table("aaabbb", [1, 3, 5, 2, 4, 6]))
+    # Alternating states, blocks out of order, shuffled rows, and a value for each spike.
+    for blocks, times in (("ababab", "123456"), ("aaabbb", "456123"), ("aaabbb", "315264"), ("abcdef", "135246")):
+        assert read(table(blocks, times)) == [(1, time) for time in range(1, 7)]
+
+
+def test_row_numbers_are_no_unit(read):
+    body = ",a,b\n1,10.5,20\n2,1250,\n3,,\n"
+    for name in ("Nr.", "Number", "ID", "S. No"):
+        assert read(name + body, "ms") == WIDE
+    with pytest.raises(InputError, match="'Paarung' seems to number the rows"):
+        read("Paarung" + body, "ms")
+    assert read("pre,post\n1,1.01\n2,\n3,\n", "s") == [("pre", 1), ("post", 1.01), ("pre", 2), ("pre", 3)]
+    assert read("pre (ms),post (ms)\n1,9\n2,\n3,\n")[:3] == [("pre", 0.001), ("pre", 0.002), ("pre", 0.003)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b\n10.5,20\n14,27\n50,61\n\n3,3\n", "line 6: .* row of counts"),
+        ("a,b\n10.5,20\n14,27\n50,61\n3,3\n", "line 5: .* row of counts"),
+        ("a,b\n0.1,0.2\n0.3,0.4\n0.5,\n,\n3,2\n", "line 6: .* row of counts"),
+        ("a,b\n10,20\n14,27\n\n12,23.5\n2.8,4.9\n", "line 5: .* totals or means"),
+        ("time\n0.1\n0.2\n0.4\n\n3\n", "line 6: .* row of counts"),
+        ("0.1\n0.2\n0.4\n\n0.7\n", "line 5: .* totals or means"),
+        ("a,b\n1.5,2\n3,4\n\nRs changed,\n", "line 5: 'Rs changed' .* delete that row"),
+        ("Spike times\npre,10,14,50\npost,20,27\n", "a row for each unit. Transpose"),
+        ("pre,10,14\npost,20,27\n", "a row for each unit. Transpose"),
+        ("cell,times\npre,10,14,50\npost,20,27\n", "a row for each unit. Transpose"),
+        ("cell,time\npre,10,14\npost,20,27\n", "write decimals with a point"),
+        ("Zelle;Zeit (s)\nc1;0,5\n", "only some of 'Zelle', .* name the columns 'unit' and 'time_s'"),
+    ],
+)
+def test_what_stands_around_the_times_is_named(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, "s")
+
+
+def test_empty_rows_alone_make_no_summary(read):
+    assert list(spike_table(pd.DataFrame({"time_s": [2, 3, 4, 1]}, index=[0, 1, 2, 9])).time_s) == [1, 2, 3, 4]
+    assert read("time_s\n\n0\n\n1\n\n2\n\n3\n") == [(0, 0), (0, 1), (0, 2), (0, 3)]
+    assert read("time_s\n1\n2\n\n7\n") == [(0, 1), (0, 2), (0, 7)]
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Rat 12 - spike times (ms)",
+        "Rat 12 spike times in milliseconds",
+        "All times in ms",
+        "Spike times in ms (rat 12)",
+        "Spike times of rat 12 in Milliseconds",
+        "# Day 2: times are in ms from the start",
+        "Units: ms",
+        "Time unit = ms",
+    ],
+)
+@pytest.mark.parametrize("body", ["unit,time\n7,10.5\n", "a, b\n10.5, 20\n", "7\t10.5\n7\t20\n", "10.5\n20\n"])
+def test_a_title_states_the_unit_among_other_words(read, title, body):
+    assert read(f"{title}\n{body}")[0][1] == 0.0105
+    with pytest.raises(InputError, match="states its times in ms, not in s"):
+        read(f"{title}\n{body}", "s")
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Refractory period 2 ms",
+        "Stimulus duration in ms: 5",
+        "Rise times in ms",
+        "Rat 5 - time (min): 30",
+        "Rat 5 spike times in second session",
+        "Spike times in MS neurons",
+        "Spike times in Slice 2",
+        "Unit times",
+    ],
+)
+def test_other_titles_state_none(read, title):
+    assert read(f"{title}\nunit,time\n7,10500\n3,20000\n7,1250000\n", "us") == LONG
+
+
+def test_excel_formulas_need_saved_values(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", data=[["a (ms)", "b (ms)"], [10.5, "=A2+9.5"], [], [1250, '=""']])
+    with pytest.raises(InputError, match="row 2: a formula has no saved value"):
+        read_spikes(path)
+    with zipfile.ZipFile(path) as bare, zipfile.ZipFile(tmp_path / "saved.xlsx", "w") as saved:
+        for name in bare.namelist():
+            content = re.sub(rb"9\.5</f><v ?(/>|></v>)", b"9.5</f><v>20</v>", bare.read(name))
+            saved.writestr(name, content.replace(b'<c r="B4"', b'<c r="B4" t="str"'))
+    assert rows(read_spikes(tmp_path / "saved.xlsx")) == WIDE
+    unused = workbook(tmp_path / "b.xlsx", data=[["unit", "time_s", "phase"], *([*row, "=1"] for row in LONG)])
+    assert rows(read_spikes(unused)) == LONG
+    with pytest.raises(InputError, match="row 2: a formula has no saved value"):
+        read_spikes(workbook(tmp_path / "c.xlsx", data=[["unit", "time_s"], ["=1", 2]]))

@@ -15,9 +15,11 @@ from hippo_stdp.io.recordings.clock import Clock
 from hippo_stdp.io.recordings.labels import LONE_UNIT, listing, tidy
 from hippo_stdp.io.recordings.names import Name, Role, parse_name
 from hippo_stdp.io.recordings.spikes import Spikes, from_trains
+from hippo_stdp.io.recordings.strays import numbers_rows, refuse_summary, restarting
 
 Coded = tuple[NDArray[np.intp], list[Any]]
 NAME_THEM = "For a row for each spike, name the columns 'unit' and 'time_s' (or time_ms, time_us, time_samples)."
+_STATE_IT = "state the time unit in every column's name, as in 'pre (ms)'."
 _NO_LABEL = ("", "nan", "na", "n/a", "none", "null", "#n/a", "#error")
 _SPREADSHEET_ERROR = re.compile("#[a-z/0]+[!?]")
 _MAX_UNNAMED_UNITS = 10**6
@@ -52,6 +54,7 @@ def _counts_rows(cells: Cells, position: int) -> bool:
 
 def _coded(cells: Cells, position: int) -> Coded:
     """A column as codes into its distinct labels, of which "" stands for an empty cell."""
+    cells.refuse_uncalculated(position)
     codes, found = pd.factorize(cells.column(position))
     merged, labels = pd.factorize(np.array(tidy([*found, *[""] * bool((codes < 0).any())]), dtype=object))
     return merged[codes], labels.tolist()
@@ -98,16 +101,19 @@ def _long(cells: Cells, names: Sequence[Name], time_columns: list[int]) -> Spike
     clock = Clock(names[time].time_unit(cells.source))
     times = cells.numbers(time)
     if (empty := cells.column(time).isna()).any():
-        raise cells.error(np.argmax(empty), "the time is empty or NaN. Fill it in, or remove that spike.")
+        raise cells.error(np.argmax(empty), "the time is empty or NaN. Fill it in, or delete that row.")
     codes, labels = _identify(cells, names, time)
-    for position in _having(names, "trial"):
+    unknown = [position for position in _having(names, "", "counter", "id") if names[position].text]
+    for position in (*_having(names, "trial"), *restarting(cells, unknown, codes, times)):
         _refuse_overlap(cells, names[position], _coded(cells, position), times)
+    if labels == [LONE_UNIT]:
+        refuse_summary(cells, [times])
     return Spikes(cells.source, labels, codes, times, cells.place, clock)
 
 
 def _identify(cells: Cells, names: Sequence[Name], time: int) -> Coded:
     """Each spike's unit, prefixed by its population or site where the number alone would pool several."""
-    groups = _having(names, "population", "site")
+    groups = _having(names, "population", "site", "origin")
     own = _having(names, "unit") or _having(names, "id") or _having(names, "site")[-1:]
     if not own:
         for position, name in enumerate(names):
@@ -151,7 +157,8 @@ def _wide(cells: Cells, names: Sequence[Name]) -> Spikes:
     columns = []
     for position, name in enumerate(names):
         filled = cells.column(position).notna()
-        counter = name.role == "counter" and position == 0 and len(names) > 1 and _counts_rows(cells, position)
+        index = name.role == "counter" and position == 0 and _counts_rows(cells, position)
+        counter = len(names) > 1 and (index or (name.role in ("counter", "id") and numbers_rows(cells, position)))
         if name.role == "signal":
             raise InputError(f"{cells.source} has the column {name.text!r}, which is not spike times. {NAME_THEM}")
         if counter or name.role == "note" or not (name.text or filled.any()):
@@ -162,24 +169,45 @@ def _wide(cells: Cells, names: Sequence[Name]) -> Spikes:
     kept = [names[position] for position in columns]
     # One "cell_s" among "cell_r" and "cell_t" is a name, and states no unit.
     stated = all(name.suffix for name in kept) or any(name.suffix and name.text[-1] in ")]" for name in kept)
+    if stated and not all(name.suffix for name in kept):
+        raise InputError(
+            f"{cells.source} has no column named as the time, and only some of {_quoted(kept)} state a time unit. "
+            f"{NAME_THEM} For a column for each unit, state the time unit in every name, and remove other columns."
+        )
     clock = Clock.agreed(
         (name.time_unit(cells.source) for name in kept if stated),
         f"{cells.source} mixes time units in {_quoted(kept)}. State the same one for every column.",
     )
+    times = [_times(cells, position, padded=len(columns) > 1) for position in columns]
+    for name, values in zip(kept, times, strict=True):
+        if name.role in ("trial", "origin") and len(kept) > 1 and not (values % 1 > 0).any():
+            raise InputError(
+                f"{cells.source} has the column {name.text!r}, which is not spike times. Put all times on one clock "
+                "and remove it or, if it is a unit, rename it."
+            )
+    refuse_summary(cells, times)
     spikes = from_trains(
         cells.source,
         [name.stem if stated else name.text for name in kept],
-        [_train(cells, position, padded=len(columns) > 1) for position in columns],
+        times if len(columns) == 1 else [_unpadded(cells, *each) for each in zip(columns, times, strict=True)],
         clock,
         lambda train, index: f"{cells.place(index)}, column {columns[train] + 1}",
     )
+    # In seconds, 1, 2, 3 is the usual pairing at 1 Hz.
+    if cells.in_file and len(kept) > 1 and not stated and numbers_rows(cells, columns[0]):
+        doubt = f"the column {kept[0].text!r} seems to number the rows. Remove it or, if those are spikes, {_STATE_IT}"
+        spikes = replace(spikes, unless_seconds=doubt)
     return replace(spikes, repeat_remedy=f"Remove one. Each column was read as one unit's times. {NAME_THEM}")
 
 
-def _train(cells: Cells, position: int, padded: bool) -> NDArray[Any]:
-    if not padded:
-        return cells.numbers(position)
-    times = cells.numbers(position, f"Each column was read as one unit's times. {NAME_THEM}")
+def _times(cells: Cells, position: int, padded: bool) -> NDArray[Any]:
+    """Words from the top of a column on are more likely labels than a slip."""
+    if padded and not any(is_number(str(cell)) for cell in cells.column(position).iloc[:1]):
+        return cells.numbers(position, f"Each column was read as one unit's times. {NAME_THEM}")
+    return cells.numbers(position)
+
+
+def _unpadded(cells: Cells, position: int, times: NDArray[Any]) -> NDArray[Any]:
     times = times[: np.flatnonzero(~np.isnan(times)).max(initial=-1) + 1]
     if (gaps := np.isnan(times)).any():
         raise cells.error(
@@ -209,6 +237,7 @@ def _unnamed(cells: Cells) -> Spikes:
     used = [position for position in range(cells.frame.shape[1]) if cells.column(position).notna().any()]
     if len(used) < 2:
         times = cells.numbers(used[0]) if used else np.full(len(cells.frame), np.nan)
+        refuse_summary(cells, [times])
         return Spikes(cells.source, [LONE_UNIT], np.zeros(len(times), dtype=np.intp), times, cells.place)
     if len(used) == 2:
         fewer, more = sorted(used, key=lambda position: cells.column(position).nunique())

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+import pandas as pd
+
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.cells import Cells, is_number
 from hippo_stdp.io.delimited import HEAD_ROWS
 from hippo_stdp.io.recordings.clock import Clock
 from hippo_stdp.io.recordings.columns import NAME_THEM, from_columns
-from hippo_stdp.io.recordings.names import parse_name
+from hippo_stdp.io.recordings.names import is_unit_line, parse_name, title_units
 from hippo_stdp.io.recordings.spikes import Spikes
 
 Row = Sequence[str]
@@ -26,19 +28,39 @@ class Layout:
 
     def spikes(self, cells: Cells) -> Spikes:
         header = self.header
-        if header is not None:
-            header = [*header, *[""] * (cells.frame.shape[1] - len(header))][: cells.frame.shape[1]]
-            cells.refuse_unnamed(header)
-        spikes = from_columns(cells, header)
-        titles = [name for name in map(parse_name, self.titles) if name.role == "time"]
-        units = {spikes.clock.unit, *(name.time_unit(cells.source) for name in titles)} - {None}
+        try:
+            if header is not None:
+                header = [*header, *[""] * (cells.frame.shape[1] - len(header))][: cells.frame.shape[1]]
+                cells.refuse_unnamed(header)
+            spikes = from_columns(cells, header)
+        except InputError:
+            _refuse_transposed(cells, header or ())
+            raise
+        # The heading of a lone column may be a title too.
+        lone = _filled(header) if header and len(_filled(header)) == 1 else []
+        units = {spikes.clock.unit}.union(*(title_units(text, cells.source) for text in (*self.titles, *lone))) - {None}
         complaint = f"{cells.source} states different time units above its data. Remove the wrong one."
         return replace(spikes, clock=Clock.agreed(units, complaint))
 
 
+def _refuse_transposed(cells: Cells, header: Row) -> None:
+    """Rows that each have a name of their own and then rising numbers are units."""
+    head = cells.frame.iloc[:HEAD_ROWS].dropna(axis=1, how="all")
+    # Under two names, a third column is more likely the decimals that a comma has cut off.
+    if head.shape[1] < 3 or (names_spikes(header) and head.shape[1] < max(len(_filled(header)) + 1, 4)):
+        return
+    names, times = head.iloc[:, 0].astype(str), head.iloc[:, 1:].apply(pd.to_numeric, errors="coerce")
+    rising = times.notna().equals(head.iloc[:, 1:].notna()) and not (times.diff(axis=1) <= 0).any(axis=None)
+    if rising and names.is_unique and not any(is_number(str(name)) for name in names):
+        raise InputError(
+            f"{cells.source} seems to have a row for each unit. Transpose it, so that each unit is a column with its "
+            "name on top (in Excel: copy, then Paste Special, Transpose)."
+        ) from None
+
+
 def names_spikes(row: Row) -> bool:
     """Whether a row is beyond doubt the header of a table with a row for each spike."""
-    if any(map(is_number, row)):
+    if any(map(is_number, row)) or is_unit_line(" ".join(_filled(row))):
         return False
     roles = {parse_name(cell).role for cell in row}
     return bool(roles & {"time", "sample"} and roles & {"unit", "id", "site"})
@@ -83,7 +105,7 @@ def find_layout(source: str, row_word: str, head: Sequence[tuple[int, Row]], com
         raise InputError(f"{source} has no spike times in its first {HEAD_ROWS:,} {row_word}s. {NAME_THEM}")
     above, width = rows[:first], max(len(_filled(row)) for row in rows[first:])
     remarks = [row for n, row in comments.items() if n < numbers[first] and any(row)]
-    header = above.pop() if above else None
+    header = above.pop() if above and not (width > 1 and is_unit_line(" ".join(_filled(above[-1])))) else None
     if header and above and _is_units(header):
         pairs = list(zip_longest(above.pop(), (unit.strip(_NO_UNIT) for unit in header), fillvalue=""))
         header = [f"{name} ({unit})" if unit and not parse_name(name).suffix else name for name, unit in pairs]

@@ -8,7 +8,9 @@ from typing import Literal
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.recordings.clock import CHOICES, SAMPLES, SPELLINGS
 
-Role = Literal["time", "sample", "unit", "id", "population", "site", "trial", "counter", "note", "signal", "count", ""]
+Role = Literal[
+    "time", "sample", "unit", "id", "population", "site", "origin", "trial", "counter", "note", "signal", "count", ""
+]
 
 _ID = "s?(ids?|no|nr|num|number|index|indices|idx|name|label)?"
 # Matched against a name's letters and digits alone, in lower case.
@@ -19,8 +21,10 @@ _ROLES: dict[Role, str] = {
     "id": "ids?|i|labels?|names?",
     "population": f"(population|pop){_ID}",
     "site": f"(session|animal|subject|rat|mouse|probe|region|area|shank|tetrode|tt|electrode|channel|chan|ch){_ID}",
-    "trial": f"(trial|sweep|repeat|repetition|lap|episode|epoch|segment){_ID}",
-    "counter": f"|index|n|no|row|unnamed0|spike{_ID}",
+    # Like a site it tells units of one number apart, but it never stands in for the unit.
+    "origin": f"(slice|culture|coverslip|dish|well|plate|prep|preparation|recording|experiment|expt?|file|day){_ID}",
+    "trial": f"(trial|sweep|trace|repeat|repetition|rep|lap|episode|epoch|segment|block|run){_ID}",
+    "counter": f"|index|idx|n|(s|sl|serial|lfd|row|event)?(no|nr|num|number)|row|unnamed0|spike{_ID}",
     "note": "(note|remark|comment)s?",
     "count": "(spike)?counts?|spiked|fired|isspike",
     "signal": "vm|voltage|isis?|(interspike)?intervals?|(firing)?rate",
@@ -31,6 +35,17 @@ _UNIT = "|".join([*SPELLINGS, *_OTHER_UNITS])
 _SUFFIX = re.compile(rf"(|.*?(?:[\s_\-/.,:=]+|(?<=[a-z])(?=[A-Z])))((?i:{_UNIT}))[.:]?")
 _BRACKETS = re.compile(r"(.*?)[(\[]\s*(?:in )?([^()\[\]]*?)[.\s]*[)\]]:?")
 _MAX_LENGTH = 200
+_UNIT_LINE = re.compile(rf"(?i)(?:time[ _]?)?units?(?: of time)?\s*(?P<mark>[:=]?)\s*(?P<unit>{_UNIT})\.?")
+# Within a sentence these are more often something else: "in second session", "in steps of", "in MS".
+_IN_PROSE = "|".join(sorted({*SPELLINGS, *_OTHER_UNITS} - {"second", "sample", "frame", "tick", "bins", "steps"}))
+_IN_TITLE = re.compile(
+    # Times of spikes, or of nothing else: not a "rise time".
+    r"(?i:(?:\b(?:spike|event|firing|all)[ _-]?|(?:^|[^\w\s]|\d\s)\s*)time(?:[ _]?stamp)?(?P<plural>s?)"
+    r"(?: (?:of|for|from) [\w -]{1,40}?)?,?(?: are| is)?(?: given)?)"
+    rf"(?:\s*[(\[](?:in )?(?P<bracketed>(?i:{_UNIT}))\.?(?:[)\]]|[,;])"
+    rf"|\s(?i:in)\s(?P<unit>{_IN_PROSE}|[A-Z]\w{{3,}})\b)"
+    r"(?P<value>\s*[:=]?\s*\d)?"
+)
 
 
 @dataclass(frozen=True)
@@ -75,3 +90,21 @@ def parse_name(given: object) -> Name:
     if suffix and role != "signal":
         role = "time" if role in ("time", "counter") else ""
     return Name(text, stem, suffix, role)
+
+
+def is_unit_line(text: str) -> bool:
+    """Whether a line is like "Units: ms", whose words could also name a unit column and a time column."""
+    return bool((match := _UNIT_LINE.fullmatch(text)) and match["mark"])
+
+
+def title_units(title: str, source: str) -> set[str | None]:
+    """The units that a line above the data gives for the spike times."""
+    if (name := parse_name(title)).role == "time":
+        return {name.time_unit(source)}
+    plain = " ".join(unicodedata.normalize("NFKC", title[: 5 * _MAX_LENGTH]).split())
+    words = [match["unit"]] if (match := _UNIT_LINE.fullmatch(plain)) else []
+    for match in _IN_TITLE.finditer(plain):
+        # "Time (s): 300" is a detail of the recording.
+        if match["plural"] or not match["value"]:
+            words += [match["bracketed"]] if match["bracketed"] else re.findall(f"(?i)^(?:{_IN_PROSE})$", match["unit"])
+    return {Name(title, "", word, "time").time_unit(source) for word in words}

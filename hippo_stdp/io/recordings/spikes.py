@@ -19,7 +19,7 @@ from hippo_stdp.io.recordings.limits import MAX_SPIKES, refuse_above
 class Spikes:
     """Spikes as a source has them. Spike k belongs to ``labels[codes[k]]``, and ``place(k)`` says where it stands.
 
-    `doubtful` is a time as written, if its point may mark thousands.
+    `unless_seconds` is a reason to refuse times in any other unit.
     """
 
     source: str
@@ -29,7 +29,7 @@ class Spikes:
     place: Callable[[int], str]
     clock: Clock = field(default_factory=Clock)
     repeat_remedy: str = "Remove one."
-    doubtful: str = ""
+    unless_seconds: str = ""
 
     def table(self, given: Clock) -> pd.DataFrame:
         """``unit`` and ``time_s``, in order of time and then of unit."""
@@ -59,12 +59,8 @@ class Spikes:
                 f"{times[first]:.15g}, as in {self.place(first)}. {self.repeat_remedy}{others}"
             )
         per_second = self.clock.per_second(given, self.source)
-        # Nobody times spikes in whole seconds, so there the point marks decimals.
-        if self.doubtful and per_second != 1:
-            raise InputError(
-                f"{self.source}: the point in {self.doubtful!r} could mark decimals or thousands. "
-                "Write the times with no thousands separator or, if those are decimals, part the columns with commas."
-            )
+        if self.unless_seconds and per_second != 1:
+            raise InputError(f"{self.source}: {self.unless_seconds}")
         seconds = times[order] / per_second
         return pd.DataFrame({"unit": units.take(codes[order]), "time_s": seconds})
 

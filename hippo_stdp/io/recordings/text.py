@@ -43,7 +43,7 @@ def read_text_table(path: Path) -> Spikes:
     width = max(len(layout.header or ()), *(len(row) for n, row in head if n >= layout.start))
     # Labels are read as text, since 1.1 and 1.10 are different units.
     roles = [parse_name(name).role for name in layout.header or ()]
-    labels = [k for k, role in enumerate(roles) if role in ("unit", "id", "population", "site")]
+    labels = [k for k, role in enumerate(roles) if role in ("unit", "id", "population", "site", "origin")]
     cells = read_body(
         str(path), text, separator, layout.start, width, labels if {"time", "sample"} & set(roles) else ()
     )
@@ -53,7 +53,12 @@ def read_text_table(path: Path) -> Spikes:
         _refuse_pairs(cells)
     spikes = layout.spikes(cells)
     if separator == ";" and (example := _thousands_point(text.split("\n", layout.start - 1)[-1], spikes)):
-        return replace(spikes, doubtful=example)
+        doubt = (
+            f"the point in {example!r} could mark decimals or thousands. "
+            "Write the times with no thousands separator or, if those are decimals, part the columns with commas."
+        )
+        # Nobody times spikes in whole seconds, so there the point marks decimals.
+        return replace(spikes, unless_seconds=doubt)
     return spikes
 
 
@@ -83,16 +88,19 @@ def _separator(lines: Sequence[str]) -> str:
     words = (re.findall(r'[^;|,"\s]+', line) for line in lines)
     first = next((k for k, row in enumerate(words) if row and all(map(is_number, row))), None)
     numeric = first is not None
-    for line in lines[:first]:
+    for k, line in enumerate(lines[:first]):
         for mark in (*MARKS, SPACES):
-            if mark in line and names_spikes(split_line(line, mark)):
+            # A title such as "Unit times" has spaces that the rows below it lack.
+            shared = mark != SPACES or all(len(split_line(below, mark)) > 1 for below in lines[k + 1 : k + 2])
+            if mark in line and shared and names_spikes(split_line(line, mark)):
                 return mark
     if not lines:
         return ","
     k = len(lines) - 1 if first is None else first
     data, above = (re.sub(r'"[^"]*"', "0", line) for line in (lines[k], lines[k - 1] if k else ""))
     heading = lines[k - 1] if numeric else lines[0]
-    if k and names_times(heading) and not any(mark in heading for mark in MARKS):
+    titled = not numeric and any(data.count(mark) > 1 for mark in MARKS)
+    if k and names_times(heading) and not any(mark in heading for mark in MARKS) and not titled:
         return _NO_SEPARATOR
     for mark in MARKS[:-1]:
         if mark in data:

@@ -124,7 +124,7 @@ class Variables:
             labelled = [pair for name in names for pair in self._trains(source, name, prefix=True)]
             return self._from_trains(source, labelled, clock)
         (name,) = names
-        if columns := self._columns(name, "unit", "id", "population", "site", "trial"):
+        if columns := self._columns(name, "unit", "id", "population", "site", "origin", "trial"):
             cells = as_cells(source, [np.asarray(self._vector(name)), *columns.values()], self.first_index)
             spikes = from_columns(cells, ["time", *(_last(other).text for other in columns)])
         elif len(self.arrays[name]) == 1 and not self._labels(name):
