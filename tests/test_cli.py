@@ -118,3 +118,17 @@ def test_bad_input_is_refused_before_any_build(arguments, message, tmp_path, mon
     assert message in printed.err
     assert not printed.out
     assert [path.name for path in tmp_path.iterdir()] == ["narrow.csv"]
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("predict a.csv --axonal-delay 2 ms", 'in quotes, as in "2 ms"'),
+        ("predict rat 12 spikes.xlsx --json", 'in quotes, as in "rat 12 spikes.xlsx"'),
+        ("predict a.csv --colour red", "--colour red. See 'hippo-stdp predict --help'"),
+    ],
+)
+def test_words_left_over_get_advice(capsys, words, advice):
+    with pytest.raises(SystemExit, match="2"):
+        main(words.split())
+    assert advice in capsys.readouterr().err

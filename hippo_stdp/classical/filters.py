@@ -31,7 +31,9 @@ def learn_filters(inputs: Any, method: str, count: int, seed: Any = 1) -> Floats
     try:
         from sklearn import decomposition, exceptions
     except ImportError:
-        raise InputError('Learning filters needs scikit-learn. In the clone, pip install ".[images]".') from None
+        raise InputError(
+            'Learning filters needs scikit-learn: pip install scikit-learn or, in the clone, pip install ".[images]".'
+        ) from None
     state = int(random(seed).integers(2**32))
     pca = decomposition.PCA(count, svd_solver="covariance_eigh").fit(inputs)
     if pca.explained_variance_[-1] <= 1e-12 * pca.explained_variance_[0]:

@@ -26,6 +26,22 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
+def _parse(words: list[str]) -> argparse.Namespace:
+    """argparse would answer a value that a space has cut in two with the usage of the whole program."""
+    root = parser()
+    arguments, extra = root.parse_known_args(words)
+    if not extra:
+        return arguments
+    command = next(word for word in words if not word.startswith("-"))
+    advice = f"See 'hippo-stdp {command} --help'."
+    if not any(word.startswith("--") for word in extra):
+        starts = [k for k in range(2, len(words)) if words[k : k + len(extra)] == extra]
+        cut = starts and not words[starts[-1] - 1].startswith("--")
+        example = " ".join([words[starts[-1] - 1], *extra]) if cut else "2 ms"
+        advice = f'Put a value or a file name that has spaces in quotes, as in "{example}". {advice}'
+    root.exit(2, f"error: unrecognized arguments: {' '.join(extra)}. {advice}\n")
+
+
 @contextmanager
 def _interruptible() -> Iterator[None]:
     """Whatever error follows Ctrl-C counts as the interruption: a library that is being imported raises its own."""
@@ -50,7 +66,7 @@ def _interruptible() -> Iterator[None]:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parser().parse_args(argv)
+    arguments = _parse(list(sys.argv[1:] if argv is None else argv))
     handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from hippo_stdp.models.rule import Plasticity
 
 log = logging.getLogger("hippo_stdp")
-RULE_HELP = "a preset ('hippo-stdp list' shows them), with any mechanisms as in ca3+tagging, or a model file"
+RULE_HELP = (
+    "a preset ('hippo-stdp list' shows them), with any mechanisms as in ca3+tagging, a model file or a fit's folder"
+)
 
 
 def add_output_flags(command: argparse.ArgumentParser, name: str) -> None:

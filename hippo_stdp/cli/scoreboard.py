@@ -6,7 +6,10 @@ from typing import Any
 
 from hippo_stdp.cli.common import add_output_flags, add_rule_flag, add_set_flag, deliver, only_rules
 
-DATA_HELP = "shipped data sets ('hippo-stdp scoreboard --list' shows them), 'all' of those, or your own CSV files"
+DATA_HELP = (
+    "shipped data sets ('hippo-stdp scoreboard --list' shows them), 'all' of those, or your own CSV files or workbooks "
+    "(book.xlsx:SHEET picks a sheet)"
+)
 
 
 def add_commands(commands: Any) -> None:

@@ -1,6 +1,7 @@
 """Measured plasticity: the data sets that ship with the package, and users' own. docs/scoreboard.md has the format."""
 
 import os
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -15,8 +16,9 @@ from hippo_stdp.analysis.misfit import neighbour_scatter
 from hippo_stdp.errors import InputError, suggest
 from hippo_stdp.io.delimited import table_text
 from hippo_stdp.io.folders import user_path
-from hippo_stdp.io.measurement_columns import Columns, Values
+from hippo_stdp.io.measurement_columns import PERCENTAGES, Columns, Values
 from hippo_stdp.io.measurement_protocols import read_protocols
+from hippo_stdp.io.recordings.excel import read_sheet
 from hippo_stdp.io.rules import plain_label, unused_label
 from hippo_stdp.models.induction import Induction
 
@@ -69,7 +71,7 @@ class DataSet:
 
 
 def data_sets(given: Any = None) -> list[DataSet]:
-    """One, a list or a table of: shipped names or their first part, "all", CSV files and DataFrames."""
+    """One, a list or a table of: shipped names or their first part, "all", CSV files, workbooks and DataFrames."""
     if isinstance(given, Mapping):
         found = [replace(each, name=plain_label(name)) for name, source in given.items() for each in _named(source)]
     else:
@@ -103,14 +105,30 @@ def _named(given: Any) -> list[DataSet]:
         # A rule fitted on one DataFrame must not be marked as fitted on the next.
         return [_parse(f"data_{zlib.crc32(text.encode()):08x}", "The DataFrame", text)]
     if not isinstance(given, str | Path):
-        raise InputError(f"data must be a data set's name, a CSV file or a DataFrame, not a {type(given).__name__}.")
+        raise InputError(f"data must be a data set's name, a file or a DataFrame, not a {type(given).__name__}.")
     word = given.strip().lower() if isinstance(given, str) else ""
     if names := [name for name in SHIPPED if word in ("all", name, name.rpartition("_")[0] or name)]:
         return [_shipped(name) for name in names]
+    if match := re.fullmatch(r"(?is)(.+\.xls[xm]?)(?::([^/\\]+))?", str(given)):
+        return [_from_sheet(user_path(match[1]), match[2])]
     path = user_path(given)
     if isinstance(given, str) and not (path.suffix or len(path.parts) > 1 or os.path.isfile(path)):
-        raise InputError(f"There is no data set or file named {given!r}. {suggest(given, SHIPPED)}")
+        raise InputError(
+            f"There is no data set or file named {given!r}. {suggest(given, SHIPPED)} Put a name with spaces in quotes."
+        )
     return [_parse(plain_label(path.stem), str(given), table_text(path, MAX_BYTES))]
+
+
+def _from_sheet(path: Path, sheet: str | None) -> DataSet:
+    source, cells = read_sheet(path, sheet, f'as in "{path.name}:SHEET"', percents=True)
+    if cells.size > MAX_BYTES or (cells.size and cells.map(len).to_numpy().sum() > MAX_BYTES):
+        raise InputError(f"{source} holds more than the limit of 1 MB. Give a sheet with only the measurements.")
+    # A line for each row of the sheet, so that errors name the right one.
+    cells = cells.map(lambda cell: " ".join(cell.split()))
+    written = cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+    lines = dict(zip(cells.index, written.splitlines(), strict=False))
+    text = "\n".join(lines.get(row, "") for row in range(1, max(lines, default=0) + 1))
+    return _parse(plain_label(f"{path.stem} {sheet or ''}"), source, text, row_word="row")
 
 
 @cache
@@ -118,8 +136,8 @@ def _shipped(name: str) -> DataSet:
     return _parse(name, name, table_text(FOLDER / f"{name}.csv", MAX_BYTES), explain=False)
 
 
-def _parse(name: str, source: str, text: str, explain: bool = True) -> DataSet:
-    columns, notes = Columns(source, text), list[str]()
+def _parse(name: str, source: str, text: str, explain: bool = True, row_word: str = "line") -> DataSet:
+    columns, notes = Columns(source, text, row_word), list[str]()
     role, change = _changes(columns, notes)
     points, inductions = read_protocols(columns, notes)
     points = points.assign(change=change, sem=_errors(columns, role, notes))
@@ -140,14 +158,15 @@ def _changes(columns: Columns, notes: list[str]) -> tuple[str, Values]:
     if np.isnan(values).all():
         raise InputError(f"{columns.source} has no number in its column of changes. Write 0.25 for a gain of 25%.")
     change = values - (role == "ratio")
-    remedy = f"If the column is in per cent, name it {role}_percent."
+    remedy = f"If the column is in per cent, name it {PERCENTAGES}."
     if not columns.units[role]:
         large = np.abs(change) > _LARGEST_FRACTION
         columns.refuse(large, role, f"which is huge for a fraction. {remedy} If it is not, name it {role}_fraction.")
     columns.refuse(change < -1, role, f"a loss of more than the whole strength. {remedy}")
     if role == "change" and np.nanmin(change) > 0.3:
+        same, name = ("100", "ratio_percent") if columns.units[role] in ("percent", "pct") else ("1", "ratio")
         notes.append(
-            f"Every row gains {np.nanmin(change):.0%} or more. If 100% means no change, name the column ratio."
+            f"Every row gains {np.nanmin(change):.0%} or more. If {same} means no change, name the column {name}."
         )
     return role, change
 

@@ -19,18 +19,35 @@ class NamedTable(NamedTuple):
     titles: list[str]
 
 
-def named_table(source: str, text: str, known: Callable[[Sequence[str]], int]) -> NamedTable | None:
-    """The header is the first line with the most names that are `known`, which gives 0 for what cannot be one."""
+def _head(text: str) -> list[str]:
     # numpy.savetxt writes the header as a comment.
-    lines = [line[:MAX_LINE].lstrip("# ") for line in text.split("\n", HEAD_ROWS)[:HEAD_ROWS]]
+    return [line[:MAX_LINE].lstrip("# ") for line in text.split("\n", HEAD_ROWS)[:HEAD_ROWS]]
+
+
+def _header_at(lines: Sequence[str], known: Callable[[Sequence[str]], int]) -> tuple[int, str] | None:
     scores = {
         (k, mark): known(split_line(line, mark))
         for (k, line), mark in product(enumerate(lines), (*MARKS, SPACES))
         if mark in line
     }
-    if not any(scores.values()):
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else None
+
+
+def likely_names(text: str, known: Callable[[Sequence[str]], int]) -> list[str]:
+    """For an error to list: the line with the most names that are `known`, or failing that the first with several."""
+    lines = _head(text)
+    if found := _header_at(lines, known):
+        return list(filter(None, split_line(lines[found[0]], found[1])))
+    rows = (list(filter(None, split_line(line, mark))) for line, mark in product(lines, MARKS))
+    return next((row for row in rows if len(row) > 1), [])
+
+
+def named_table(source: str, text: str, known: Callable[[Sequence[str]], int]) -> NamedTable | None:
+    """The header is the first line with the most names that are `known`, which gives 0 for what cannot be one."""
+    lines = _head(text)
+    if not (found := _header_at(lines, known)):
         return None
-    k, separator = max(scores, key=scores.__getitem__)
+    k, separator = found
     header, start = split_line(lines[k], separator), k + 2
     below = split_line("".join(lines[k + 1 : k + 2]), separator)
     if any(below) and all(map(_UNIT.fullmatch, below)):

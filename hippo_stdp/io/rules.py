@@ -1,12 +1,14 @@
-"""Rules as users name them: objects, presets and model files."""
+"""Rules as users name them: objects, presets, model files and the folders of fits."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.io.fit import MODEL
 from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT
 from hippo_stdp.io.settings import read_toml, resolve
@@ -38,14 +40,31 @@ def _is_file(given: Any) -> bool:
     return isinstance(given, Path) or (isinstance(given, str) and bool(Path(given).suffix or Path(given).is_file()))
 
 
+def _unfolded(given: Any) -> Any:
+    """A fit's folder as its model file, with any mechanisms kept. A preset's name wins over a folder's."""
+    if not isinstance(given, str | Path) or not str(given):
+        return given
+    if isinstance(given, str) and given.partition("+")[0].strip().lower() in RULES:
+        return given
+    for added in ("", *re.findall(r"\+[\w+]*$", str(given))):
+        name = str(given).removesuffix(added)
+        if name and os.path.isdir(folder := user_path(name)):
+            if not (folder / MODEL).is_file():
+                raise InputError(f"{name} is a folder with no {MODEL}. Name a fit's folder, a model file or a preset.")
+            return f"{folder / MODEL}{added}"
+    return given
+
+
 def rest_of_model(given: Any) -> dict[str, Any]:
     """What a rule's model file holds besides the rule, such as its network, as plain data."""
+    given = _unfolded(given)
     file = re.sub(r"(?<=\.toml)\+[\w+]*$", "", given) if isinstance(given, str) else given
     content = read_toml(user_path(file).absolute()) if _is_file(file) else {}
     return json.loads(json.dumps({name: value for name, value in content.items() if name != "rule"}, default=str))
 
 
 def _named(given: Any, changes: Mapping[str, Any]) -> tuple[str, Plasticity]:
+    given = _unfolded(given)
     if isinstance(given, str) and not Path(given).is_file() and ".toml+" in given:
         file, _, added = given.partition(".toml+")
         label, rule = _named(f"{file}.toml", {})

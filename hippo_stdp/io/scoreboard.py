@@ -22,7 +22,10 @@ class Scoreboard(Report, kind="scoreboard"):
         return pd.concat([nothing.to_frame().T, errors])
 
     def shown(self) -> pd.DataFrame:
-        cells = self.errors.map(written).map("{} ".format)
+        errors = self.errors
+        if errors.shape[1] == 1:
+            errors = errors.sort_values(errors.columns[0], kind="stable")
+        cells = errors.map(written).map("{} ".format)
         for row in self.table[self.table.fitted].itertuples():
             cells.loc[row.rule, row.data] = f"{written(row.error)}*"
         # A name takes two lines, so that ten fit side by side.

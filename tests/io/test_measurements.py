@@ -1,6 +1,8 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.measurements import FOLDER, SHIPPED, data_sets
@@ -125,3 +127,79 @@ def test_names():
     assert [each.name for each in data_sets("Kirkwood1996")] == ["kirkwood1996_light", "kirkwood1996_dark"]
     with pytest.raises(InputError, match="Did you mean wang2005"):
         data_sets("wang2006")
+
+
+@pytest.mark.parametrize(
+    ("names", "cells"),
+    [
+        ("EPSP (% of baseline),SEM", "97,5"),
+        ("fEPSP slope (% baseline),SEM (% of baseline)", "97,5"),
+        ("% of control,SEM", "97,5"),
+        ("ratio_percent,sem", "97,5"),
+        ("Normalized EPSP,SEM", "0.97,0.05"),
+        ("Normalised EPSC amplitude (%),SEM", "97,5"),
+        ("Change from baseline (%),SEM", "-3,5"),
+        ("EPSP change (%),SEM,Normalized slope,Normalized amplitude", "-3,5,2,3"),
+    ],
+)
+def test_names_that_say_what_no_change_is(read, names, cells):
+    points = read(f"dt_ms,No. of pairings,{names}\n10,100,{cells}\n").points
+    np.testing.assert_allclose(points[["repeats", "change", "sem"]], [[100, -0.03, 0.05]])
+
+
+@pytest.mark.parametrize("name", ["LTP (%)", "Change (% of baseline)", "EPSP (%)", "change"])
+def test_names_that_do_not_are_offered_both_meanings(read, name):
+    with pytest.raises(InputError, match=r"change_percent if 0 means no change .* ratio_percent if 100") as caught:
+        read(f"My slices, 2026\ndt (ms),{name},SEM\n10,97,5\n")
+    assert name == "change" or f"It has 'dt (ms)', '{name}', 'SEM'." in str(caught.value)
+
+
+def workbook(path, sheets, number_format="General"):
+    """Tables from row 3 on, below a title, with the format on all but their first column."""
+    old = path.suffix == ".xls"
+    book = xlwt.Workbook() if old else openpyxl.Workbook()
+    for name, table in sheets.items():
+        sheet = book.add_sheet(name) if old else book.create_sheet(name)
+        for (row, column), value in np.ndenumerate(np.array([["Slices,\n2026", "", ""], [""] * 3, *table], object)):
+            shown = number_format if column else "General"
+            if old:
+                sheet.write(row, column, value, xlwt.easyxf(num_format_str=shown))
+            else:
+                sheet.cell(row + 1, column + 1, value).number_format = shown
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".xls"])
+@pytest.mark.parametrize(
+    ("name", "cells", "number_format"),
+    [
+        ("Change (%)", [25, 5], "General"),
+        ("Change (%)", [0.25, 0.05], "0%"),
+        ("Change (%)", [25, 5], '0"%"'),
+        ("change", [0.25, 0.05], "0.0%"),
+        ("EPSP (% of baseline)", [1.25, 0.05], "0%"),
+    ],
+)
+def test_a_workbook_is_read_as_it_is_shown(tmp_path, suffix, name, cells, number_format):
+    path = workbook(tmp_path / f"mine{suffix}", {"data": [["Δt (ms)", name, "SEM"], [-10, *cells]]}, number_format)
+    (data,) = data_sets(path)
+    np.testing.assert_allclose(data.points[["dt_ms", "change", "sem"]], [[-10, 0.25, 0.05]])
+    assert (data.name, data.about) == ("mine", ("Slices, 2026",))
+
+
+def test_sheets_are_picked_by_name_and_faults_are_named_by_row(tmp_path):
+    cells = {"Control": 0.4, "APV": 0.02, "Typo": "big", "Formula": "=1/4"}
+    sheets = {name: [["dt_ms", "change", "sem"], [10, cell, 0.1]] for name, cell in cells.items()}
+    path = workbook(tmp_path / "a.xlsx", sheets)
+    found = data_sets([f"{path}:Control", f"{path}:APV"])
+    assert {each.name: each.points.change[0] for each in found} == {"a Control": 0.4, "a APV": 0.02}
+    for given, message in (
+        (path, '"a.xlsx:SHEET": Control, APV'),
+        (f"{path}:Typo", "row 4: 'big' in change is not a number"),
+        (f"{path}:Formula", "row 4: a formula has no saved value"),
+        (f"{path}:Sheet", "no header"),
+        (tmp_path / "absent.xlsx", "Cannot read"),
+    ):
+        with pytest.raises(InputError, match=message):
+            data_sets(given)

@@ -28,7 +28,7 @@ def test_a_pair_rule_misses_the_rise_with_frequency_and_only_fitted_cells_are_ma
     board = hs.scoreboard(["bush2010", "pfister2006_cortex"], ["sjostrom2001", "wang2005"])
     assert list(board.table.fitted) == [False, False, True, False]
     assert repr(board).count("0.3416*") == 1
-    rows = board.tables["predictions"].join(board.tables["points"][["dt_ms"]], on="point")
+    rows = board.tables["predictions"]
     rising = rows[(rows.data == "sjostrom2001") & (rows.dt_ms > 0)].groupby("rule").predicted
     assert dict(rising.last() > rising.first()) == {"bush2010": False, "pfister2006_cortex": True}
 
@@ -73,3 +73,14 @@ def test_a_cap_that_comes_with_a_mechanism_is_pointed_out():
     assert [note.partition(" reaches its bounds")[0] for note in notes if "its bounds" in note] == [
         "pfister2006_cortex+weight_limits"
     ]
+
+
+def test_one_data_set_ranks_the_rules_and_each_prediction_has_its_protocol():
+    measured = pd.DataFrame({"dt_ms": [10, 20], "repeats": [60, 30], "sem": 0.1})
+    measured["change"] = measured.repeats * 0.01 * np.exp(-measured.dt_ms / 20)
+    sizes = {"thrice": 0.03, "half": 0.005, "right": 0.01}
+    board = hs.scoreboard({name: hs.PairSTDP(a_plus=a, tau_plus="20 ms") for name, a in sizes.items()}, measured)
+    assert list(board.shown().iloc[:, 0]) == ["right", "half", "(no change)", "thrice"]
+    right = board.tables["predictions"].query("rule == 'right'")
+    np.testing.assert_allclose(right[list(measured)], measured)
+    np.testing.assert_allclose(right.predicted, measured.change, rtol=1e-6)

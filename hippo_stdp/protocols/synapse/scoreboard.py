@@ -25,7 +25,7 @@ MAX_RULES, MAX_DATA_SETS = 60, 30
 def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -> Scoreboard:
     """Score `rules` (by default every preset) on `data` (by default every set that ships with the package).
 
-    Each is one item, a list, or a table with labels. Data are names, CSV files or DataFrames; "all" stands for the
+    Each is one item, a list, or a table with labels. Data are names, files or DataFrames; "all" stands for the
     shipped sets. docs/scoreboard.md describes them.
     """
     named, sets = named_rules(PRESETS if rules is None or rules == "all" else rules), data_sets(data)
@@ -39,6 +39,7 @@ def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -
             rows.append(points[["data", "change", "sem"]].assign(rule=label, point=points.index, predicted=predicted))
             bar.update()
     predictions = pd.concat(rows, ignore_index=True)[["rule", "data", "point", "change", "sem", "predicted"]]
+    predictions = predictions.join(points.drop(columns=["data", "motif", "change", "sem"]), on="point")
     scores = _scores(predictions, named, {each.name: each for each in sets})
     by_rule = scores.groupby("rule", sort=False)
     summary = {
@@ -91,7 +92,10 @@ def _scores(predictions: pd.DataFrame, rules: Mapping[str, Plasticity], sets: Ma
 def _notes(
     scores: pd.DataFrame, predictions: pd.DataFrame, rules: Mapping[str, Plasticity], sets: list[DataSet]
 ) -> tuple[str, ...]:
-    notes = ["E is near 1 when the misses are the size of the error bars. A rule explains nothing above (no change)."]
+    notes = [
+        "E is near 1 when the misses are the size of the error bars. A rule with a larger E than (no change) explains "
+        "nothing."
+    ]
     if scores.fitted.any():
         notes.append("* The rule was fitted on these data, so this is not a test of it.")
     if failed := list(scores.rule[scores.error.isna()].unique()):
