@@ -19,6 +19,10 @@ class NamedTable(NamedTuple):
     titles: list[str]
 
 
+def _has_unit(name: str, unit: str) -> bool:
+    return name.lower().rstrip(")]").endswith(unit.lower()) or (unit == "%" and unit in name)
+
+
 def _head(text: str) -> list[str]:
     # numpy.savetxt writes the header as a comment.
     return [line[:MAX_LINE].lstrip("# ") for line in text.split("\n", HEAD_ROWS)[:HEAD_ROWS]]
@@ -53,9 +57,7 @@ def named_table(source: str, text: str, known: Callable[[Sequence[str]], int]) -
     if any(below) and all(map(_UNIT.fullmatch, below)):
         units = (unit.strip("()[]-") for unit in below)
         pairs = zip_longest(header, units, fillvalue="")
-        header = [
-            name if name.lower().rstrip(")]").endswith(unit.lower()) else f"{name} {unit}" for name, unit in pairs
-        ]
+        header = [name if _has_unit(name, unit) else f"{name} {unit}" for name, unit in pairs]
         start += 1
     # The added row lets a header with nothing below it be read as an empty table.
     cells = read_body(source, f"{text}\n{separator}\n", separator, start, len(header))

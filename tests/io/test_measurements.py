@@ -203,3 +203,7 @@ def test_sheets_are_picked_by_name_and_faults_are_named_by_row(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             data_sets(given)
+
+
+def test_a_row_of_units_may_repeat_a_names_per_cent(read):
+    assert read("dt,EPSP (% of baseline)\nms,%\n10,97\n").points.change[0] == pytest.approx(-0.03)
