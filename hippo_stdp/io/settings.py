@@ -3,12 +3,14 @@
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.folders import read_text, user_path
-from hippo_stdp.models.fields import CUSTOM_KEYS, Description
+from hippo_stdp.models.fields import CUSTOM_KEYS, Description, checked
+from hippo_stdp.models.strings import refuse_unused
 
 D = TypeVar("D", bound=Description)
 MAX_TOML_BYTES, MAX_NESTING = 10**6, 20
@@ -89,6 +91,8 @@ def _merge(tree: dict[str, Any], changes: Mapping[str, Any], *, replace_models: 
                 tree[name] = {}
             # A parameter may be named bare or under "parameters"; the later of the two wins.
             if replace_models and isinstance(value.get("parameters"), Mapping):
+                if CUSTOM_KEYS & tree[name].keys():
+                    checked(name, value, partial(refuse_unused, earlier=tree[name]))
                 tree[name] = {key: old for key, old in tree[name].items() if key not in value["parameters"]}
             _merge(tree[name], value, replace_models=replace_models)
         else:

@@ -43,6 +43,14 @@ def check_arithmetic(code: str) -> None:
         ) from None
 
 
+def constant_value(code: str) -> float | None:
+    """What an expression of numbers comes to, if that is finite."""
+    try:
+        return _value(ast.parse(code, mode="eval").body)
+    except (ArithmeticError, ValueError):
+        return None
+
+
 def _depth(node: ast.AST) -> int:
     return 1 + max(map(_depth, ast.iter_child_nodes(node)), default=0)
 

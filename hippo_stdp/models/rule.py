@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.models import strings
+from hippo_stdp.models.bounds import check_ceiling
 from hippo_stdp.models.fields import Model, checked, choice, description, number, setting, text
 from hippo_stdp.models.rule_code import DELAYED, RuleCode, RuleText, parse
 
@@ -98,8 +99,8 @@ class Plasticity(Model):
         """The rule with NMDA receptors blocked."""
         return self.updated({"mechanisms": {"nmda_block": {}}})
 
-    def with_values(self, values: Mapping[str, float]) -> Self:
-        """A copy with other numbers for some of the names in its strings, given in SI units."""
+    def with_si_values(self, values: Mapping[str, float]) -> Self:
+        """For fitting: a copy with bare numbers, in SI units, for names in its strings. Users have `updated`."""
         namespace = self.as_rule().namespace
         changes: dict[str, Any] = {"mechanisms": {}}
         for name, value in values.items():
@@ -146,7 +147,7 @@ class Rule(Plasticity):
 
     `equations` declares the synapse's state; `w` is added if it is missing, and every other variable
     starts at zero. `on_pre` and `on_post` run when a spike reaches the synapse, and must keep `w`
-    within its bounds. When two spikes coincide, ``coincidence="depress"`` runs `on_post` first and
+    between 0 and `w_max`. When two spikes coincide, ``coincidence="depress"`` runs `on_post` first and
     ``"potentiate"`` runs `on_pre` first. docs/own_rules.md describes the other fields, which few rules need.
     """
 
@@ -182,15 +183,19 @@ class Rule(Plasticity):
             delay = self.parameters.get(name, -1)
             if (lines or name) and not (lines and have_same_dimensions(delay, second) and 0 <= float(delay) <= 1):
                 raise SettingError(f"{event}_delay", f"goes with {event}, and must name a parameter from 0 ms to 1 s.")
+        check_ceiling(self.code, self.namespace)
         self.as_rule()
 
     def own_strings(self) -> "Rule":
         return replace(self, mechanisms={}) if self.mechanisms else self
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
-        return super().updated(
-            changes if "model" in changes else strings.with_parameters(Rule, changes, self.parameters)
-        )
+        if "model" in changes:
+            return super().updated(changes)
+        whole = strings.with_parameters(Rule, changes, self.parameters)
+        if "parameters" in changes:
+            strings.refuse_unused(changes, self.to_dict())
+        return super().updated(whole)
 
     @property
     def namespace(self) -> dict[str, Any]:

@@ -238,6 +238,19 @@ def refuse_setting_names(kind: type[Model], parameters: Mapping[str, Any]) -> No
             )
 
 
+def refuse_unused(changes: Mapping[str, Any], earlier: Mapping[str, Any]) -> None:
+    """A parameter that `changes` add to a model's `earlier` settings, and that no string uses, is a misspelling."""
+    given, known = changes.get("parameters"), earlier.get("parameters", {})
+    if not isinstance(given, Mapping) or not isinstance(known, Mapping):
+        return
+    texts = [value for name, value in {**earlier, **changes}.items() if isinstance(value, str) and name != "citation"]
+    used = set(re.findall(r"\w+", re.sub(r"#.*", "", "\n".join(texts))))
+    for name in given:
+        if name not in known and name not in used:
+            advice = suggest(str(name), known) if known else "Use it in one, or leave it out."
+            raise SettingError(f"parameters.{name}", f"is new, and none of the strings uses it. {advice}")
+
+
 def with_parameters(kind: type[Model], changes: Mapping[str, Any], parameters: Mapping[str, Any]) -> dict[str, Any]:
     """Let ``tau`` stand for ``parameters.tau``, and keep the parameters that are not mentioned."""
     given = checked("parameters", changes.get("parameters", {}), named_values)

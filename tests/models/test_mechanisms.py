@@ -124,7 +124,7 @@ def test_every_way_to_add_a_mechanism_gives_one_rule(tmp_path):
     assert named_rules("ca3+tagging+weight_limits", {"rule.mechanisms.tagging.tau_early": "1 h"}).popitem()[1] == rule
     assert hs.rule("ca3", mechanisms=[hs.WeightLimits(), hs.Tagging(tau_early="1 h")]) == rule
     assert hs.rule("pair").updated(rule.to_dict()) == rule
-    assert rule.with_values({"tau_early": 60}) != rule
+    assert rule.with_si_values({"tau_early": 60}) != rule
     assert rule.updated({"mechanisms": {"tagging": False, "weight_limits": False}}) == hs.rule("ca3")
 
 

@@ -202,4 +202,6 @@ class Tagging(Lasting):
         if not schedule.protein_blocked:
             return rule
         # Two early changes sum to 2 at most. In a rule of the user's own, the bench cannot tell what the protein is.
-        return rule.with_values({"protein_threshold": 1e9}) if "protein_threshold" in rule.as_rule().namespace else None
+        return (
+            rule.with_si_values({"protein_threshold": 1e9}) if "protein_threshold" in rule.as_rule().namespace else None
+        )

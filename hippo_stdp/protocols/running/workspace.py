@@ -12,6 +12,7 @@ import numpy as np
 
 from hippo_stdp.engine.job import Job
 from hippo_stdp.engine.runner import Runner
+from hippo_stdp.engine.weight_range import check_weights
 from hippo_stdp.engine.wiring import check_wiring, write_wiring
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.arrays import mapped
@@ -117,6 +118,7 @@ class Workspace:
     def write_result(self, folder: Path) -> None:
         """Score the finished jobs into the empty `folder`."""
         experiment, stages = self.experiment, main_run(self.jobs)
+        check_weights(stages)
         (folder / "network").mkdir()
         for file in self.bench.wiring.iterdir():
             link(file, folder / "network" / file.name)

@@ -163,7 +163,7 @@ def _fitted_rule(start: Plasticity, label: str, values: Mapping[str, float], set
     if not set(parameters.usually_free(start)) <= set(values):
         names += [name.strip() for name in start.fitted_on.split(",") if name.strip()]
     citation = f"{', '.join(values)} fitted to {', '.join(each.name for each in sets)} by hippo_stdp, from {label}."
-    fitted = start.with_values(rounded if parameters.accepts(start, rounded) else values)
+    fitted = start.with_si_values(rounded if parameters.accepts(start, rounded) else values)
     before = f" Before that: {start.citation}" if start.citation else ""
     return fitted.updated({"fitted_on": ", ".join(dict.fromkeys(names)), "citation": citation + before})
 

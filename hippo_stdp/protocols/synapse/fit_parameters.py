@@ -8,6 +8,7 @@ from brian2 import have_same_dimensions, second, volt
 
 from hippo_stdp.analysis.search_space import Axis, Vector
 from hippo_stdp.errors import InputError, suggest
+from hippo_stdp.models.bounds import bound_names
 from hippo_stdp.models.fields import checked, number, plain
 from hippo_stdp.models.rule import Plasticity, Rule
 from hippo_stdp.models.units import parse_quantity
@@ -32,7 +33,8 @@ _NOTICEABLE = 0.05
 
 
 def _read(strings: Rule) -> list[str]:
-    return [name for name in strings.parameters if name in {*strings.code.names_read, *strings.delays.values()}]
+    read = {*strings.code.names_read, *strings.delays.values()} - bound_names(strings.code, strings.namespace)
+    return [name for name in strings.parameters if name in read]
 
 
 def usually_free(rule: Plasticity) -> list[str]:
@@ -57,7 +59,8 @@ def free_names(rule: Plasticity, free: Any, fixed: Any) -> list[str]:
             raise InputError(f"The rule has no parameter {name}. {suggest(name, usable)}")
     names = [name for name in dict.fromkeys(wanted) if name not in held]
     if idle := [name for name in names if name not in usable]:
-        reason = "it sets the unit of weight" if idle[0] == "w_max" else "this rule's strings never read it"
+        bounds = {"w_max", *bound_names(rule.as_rule().code, rule.as_rule().namespace)}
+        reason = "it sets the unit of weight" if idle[0] in bounds else "this rule's strings never read it"
         raise InputError(f"{idle[0]} cannot be fitted: {reason}. Choose from: {', '.join(usable)}.")
     if not usable:
         raise InputError("The rule has no named numbers to fit. Move some from its strings into its parameters.")
@@ -74,7 +77,7 @@ def unit_of(rule: Plasticity, name: str) -> tuple[str, float]:
 
 def accepts(rule: Plasticity, values: Mapping[str, float]) -> bool:
     try:
-        rule.with_values(values)
+        rule.with_si_values(values)
     except InputError:
         return False
     return True
@@ -99,7 +102,7 @@ def given_bounds(rule: Plasticity, names: Sequence[str], bounds: Any) -> dict[st
         if not high - low > 1e-6 * abs(high):
             raise InputError(f"The bounds of {name} must rise. To hold it at one value, set it and make it fixed.")
         for end in (low, high):
-            checked(f"A bound of {name}: rule", {name: end}, rule.with_values)
+            checked(f"A bound of {name}: rule", {name: end}, rule.with_si_values)
         ranges[name] = (low, high)
     return ranges
 

@@ -50,7 +50,7 @@ def test_a_weak_tetanus_lasts_only_near_a_strong_one_that_makes_protein(tagging)
 
 
 def test_there_is_no_capture_without_a_tag():
-    untagged = SIMPLE.with_values({"tag_threshold": 1})
+    untagged = SIMPLE.with_si_values({"tag_threshold": 1})
     report = hs.bench("tagging", {"untagged": untagged}, delays="5 min", post={"firing": "silent"})
     assert verdicts(report, "untagged") == ["yes", "no", "untested", "no", "no"]
 

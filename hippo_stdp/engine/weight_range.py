@@ -1,0 +1,43 @@
+"""Refuse a run in which a rule has let the weights leave their range."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hippo_stdp.engine.job import Job
+from hippo_stdp.errors import UnstableError
+from hippo_stdp.io.arrays import ArrayFile
+from hippo_stdp.models.circuit import fixed_weights
+
+# Four million weights show a rule's fault, and take milliseconds to read however large the network is.
+_PIECES, _PIECE = 1000, 4000
+_ROUNDING = 1e-5
+
+
+def check_weights(stages: Sequence[Job]) -> None:
+    """For finished jobs, each of which goes on from the last."""
+    for projection in stages[-1].circuit.projections:
+        if projection.rule is None or projection.rule == fixed_weights():
+            continue
+        w_max = projection.rule.w_max
+        low, high = _extremes(stages[-1].final_weights(projection.name))
+        least, most = 0.0, w_max
+        # Weights that a protocol put outside the range are not the rule's doing.
+        if (low < least or high > most) and (start := stages[0].starting_weights(projection)):
+            first_low, first_high = _extremes(start)
+            least, most = min(least, first_low), max(most, first_high)
+        if low < least - _ROUNDING * w_max or high > most + _ROUNDING * w_max:
+            raise UnstableError(
+                f"The {projection.name} weights ended between {low:.6g} and {high:.6g}, outside their range of 0 to "
+                f"w_max = {w_max:g}, so the run has no meaningful scores. Bound them in the rule: write "
+                "'w = clip(w + ..., 0, w_max)', or with dw/dt give w_ceiling = 'w_max'."
+            )
+
+
+def _extremes(path: Path) -> tuple[float, float]:
+    """Of all the weights, or of evenly spaced pieces of a large file."""
+    file = ArrayFile(path)
+    starts = range(0, len(file), max(_PIECE, len(file) // _PIECES))
+    values = np.concatenate([np.empty(0, file.dtype), *(file.read(start, start + _PIECE) for start in starts)])
+    return (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)

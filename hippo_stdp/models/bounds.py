@@ -1,0 +1,71 @@
+"""The upper bound at which a rule's strings clip the weight, which has to be `w_max`."""
+
+import ast
+import math
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from brian2.core.namespace import DEFAULT_UNITS
+from brian2.utils.stringtools import get_identifiers, word_substitute
+
+from hippo_stdp.errors import InputError
+from hippo_stdp.models.arithmetic import constant_value
+from hippo_stdp.models.rule_code import DELAYED, RuleCode
+
+_SOFT_BOUND = re.compile(r"\bw_max\s*-\s*w\b|\bw\s*/\s*w_max\b")
+
+
+@lru_cache(maxsize=512)
+def ceilings(code: RuleCode) -> tuple[str, ...]:
+    """The upper bounds of the clips that `w` last passes through, at each spike and after each step."""
+    found = [code.w_ceiling] if code.w_ceiling else []
+    for event in ("on_pre", "on_post", *DELAYED):
+        clipped: dict[str, list[str]] = {}
+        for line in getattr(code, event):
+            value = ast.parse(line.expression, mode="eval").body
+            clipped[line.target] = list(dict.fromkeys(_upper_bounds(value, clipped))) if line.operator == "=" else []
+        found += clipped.get("w", [])
+    return tuple(bound for bound in dict.fromkeys(found) if bound != "inf")
+
+
+def _upper_bounds(value: ast.expr, clipped: Mapping[str, list[str]]) -> Iterator[str]:
+    match value:
+        case ast.Name(id=name):
+            yield from clipped.get(name, ())
+        case ast.Call(func=ast.Name(id="clip"), args=[inner, _, upper]):
+            yield ast.unparse(upper)
+            yield from _upper_bounds(inner, clipped)
+
+
+def check_ceiling(code: RuleCode, namespace: Mapping[str, Any]) -> None:
+    """Starting weights, efficacies and scores are all shares of `w_max`, so another bound would falsify them."""
+    w_max = namespace["w_max"]
+    values = {bound: _value(bound, namespace) for bound in ceilings(code)}
+    constants = [(value, bound) for bound, value in values.items() if value is not None]
+    lowest, bound = min(constants, default=(w_max, "w_max"))
+    if math.isclose(lowest, w_max, rel_tol=1e-9):
+        return
+    changes = [*(line.expression for line in code.lines), *(each.derivative or "" for each in code.variables)]
+    # A clip far above does no harm where a soft bound, or one that varies, is what holds the weight.
+    if lowest > w_max and (None in values.values() or any(map(_SOFT_BOUND.search, changes))):
+        return
+    named = f"{bound} = {lowest:.12g}" if get_identifiers(bound) else bound
+    raise InputError(
+        f"The rule clips w at {named}, but its w_max is {w_max:.12g}, and starting weights, efficacies and scores "
+        f"are shares of w_max. Write w_max in place of {bound}, and give the rule w_max = {lowest:.12g} beside its "
+        "parameters."
+    )
+
+
+def bound_names(code: RuleCode, namespace: Mapping[str, Any]) -> set[str]:
+    """The parameters that make up a constant bound, and so cannot change by themselves."""
+    return get_identifiers(" ".join(bound for bound in ceilings(code) if _value(bound, namespace) is not None))
+
+
+def _value(bound: str, namespace: Mapping[str, Any]) -> float | None:
+    """None if the bound varies."""
+    numbers = {name: namespace.get(name, DEFAULT_UNITS.get(name)) for name in get_identifiers(bound)}
+    known = {name: f"({float(value)!r})" for name, value in numbers.items() if value is not None}
+    return constant_value(word_substitute(bound, known))
