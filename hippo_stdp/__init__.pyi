@@ -12,6 +12,7 @@ from .errors import RunError as RunError
 from .io.recordings import read_spikes as read_spikes
 from .io.report import Report as Report
 from .io.result import Result as Result
+from .io.rules import rule as rule
 from .io.sweep_result import SweepResult as SweepResult
 from .models.cell import Cell as Cell
 from .models.cells import LIF as LIF
@@ -30,7 +31,6 @@ from .models.mechanisms import SubtractiveScaling as SubtractiveScaling
 from .models.mechanisms import Tagging as Tagging
 from .models.mechanisms import ThetaGating as ThetaGating
 from .models.mechanisms import WeightLimits as WeightLimits
-from .models.presets import rule as rule
 from .models.rule import Rule as Rule
 from .models.rules.calcium import CalciumRule as CalciumRule
 from .models.rules.covariance import CovarianceRule as CovarianceRule

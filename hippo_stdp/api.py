@@ -9,12 +9,13 @@ from brian2 import Quantity
 from hippo_stdp.analysis.theory import has_closed_form, pair_drift
 from hippo_stdp.engine.drift import estimate_drift
 from hippo_stdp.errors import InputError
+from hippo_stdp.io import rules
 from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT, Report
 from hippo_stdp.io.result import Result
 from hippo_stdp.io.sweep_result import SWEEP, SweepResult
 from hippo_stdp.models.fields import checked, number
-from hippo_stdp.models.rule import Plasticity, strings_of
+from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.running.export import load_exported
 from hippo_stdp.protocols.running.resuming import PLAN
 
@@ -22,7 +23,7 @@ _REPORTS = ("io.bench_report", "io.prediction", "io.scoreboard", "io.fit", "io.c
 
 
 def drift(
-    rule: Plasticity,
+    rule: Plasticity | str | Path,
     pre_rate: Quantity,
     post_rate: Quantity,
     w: float | None = None,
@@ -33,7 +34,8 @@ def drift(
     `w` defaults to half of `w_max`. Time is continuous unless `dt` gives a grid, on which spikes can
     coincide. `PairSTDP` by itself has a closed form; any other rule is estimated from a long seeded run.
     """
-    strings = strings_of(rule)
+    rule = rules.rule(rule)
+    strings = rule.as_rule()
     dt_s = None if dt is None else float(checked("dt", dt, number("ms", above=0)))
     rate = number("Hz", least=0, most=dt_s and 1 / dt_s)
     pre_hz, post_hz = float(checked("pre_rate", pre_rate, rate)), float(checked("post_rate", post_rate, rate))

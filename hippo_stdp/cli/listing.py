@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hippo_stdp.models.catalogue import CATALOGUE
+from hippo_stdp.models.catalogue import CATALOGUE, NETWORKS
 from hippo_stdp.models.pairing import PAIRINGS, WEIGHT_DEPENDENCE
 from hippo_stdp.protocols import PROTOCOLS
 from hippo_stdp.protocols.classical import DEMONSTRATIONS, demonstration_class
@@ -21,17 +21,20 @@ _CHOICES: dict[str, Iterable[str]] = {
     "rule.pairing": PAIRINGS,
     "rule.weight_dependence": WEIGHT_DEPENDENCE,
     "cells.excitatory.model, cells.inhibitory.model": [*CATALOGUE["cells"], "custom"],
+    "--model: networks, besides your own files (hippo-stdp list NAME prints one as a file to edit)": NETWORKS,
 }
 
 
 def add_commands(commands: Any) -> None:
     listing = commands.add_parser("list", help="show the protocols, rules and cells, or the settings of one")
     listing.set_defaults(command=_list)
-    listing.add_argument("name", nargs="?", metavar="NAME", help="a protocol, a rule or a model file")
+    listing.add_argument("name", nargs="?", metavar="NAME", help="a protocol, a rule, a network or a model file")
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    if arguments.name:
+    if arguments.name in NETWORKS:
+        print(NETWORKS[arguments.name].read_text(encoding="utf-8"), end="")
+    elif arguments.name:
         _describe(arguments.name)
     else:
         _overview()
@@ -51,7 +54,7 @@ def _describe(name: str) -> None:
         for line in f"\n{rule}\n\n{textwrap.fill(rule.methods(), 100)}".splitlines():
             print(f"# {line}" if line else "")
     else:
-        _print_settings(experiment_class(name, also=RULES).defaults.to_dict())
+        _print_settings(experiment_class(name, also=[*RULES, *NETWORKS]).defaults.to_dict())
 
 
 def _print_settings(values: Mapping[str, Any]) -> None:

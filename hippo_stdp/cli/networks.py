@@ -19,7 +19,7 @@ def add_network_flags(command: argparse.ArgumentParser, name: str) -> None:
         help="cpp, numpy, or auto (default): cpp where there is a compiler",
     )
     add_output_flags(command, name)
-    command.add_argument("--model", metavar="FILE", help="a TOML file of cells, rule and circuit")
+    command.add_argument("--model", metavar="FILE", help="a TOML file of cells, rule and circuit, or stable_ca3")
     command.add_argument("--patterns", metavar="FILE", help="your own patterns: CSV of 0/1 rows, or .npy")
     add_set_flag(command, "rule.tau_plus='25 ms'; 'hippo-stdp list PROTOCOL' shows them all")
     command.add_argument("--resume", action="store_true", help="finish this same command's interrupted run")

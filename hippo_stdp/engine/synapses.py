@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from hippo_stdp.engine.groups import REWARD, add_constant, add_parameters, rewri
 from hippo_stdp.engine.streams import brian_functions, with_counters
 from hippo_stdp.engine.traces import PREFIX, WEIGHT, check_decay, prefixed, traces, uncoupled_traces
 from hippo_stdp.errors import InputError
+from hippo_stdp.io import rules
 from hippo_stdp.models.fields import checked, number
-from hippo_stdp.models.rule import Plasticity, strings_of
+from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rule_code import DELAYED, RuleCode
 
 # Where each code object's random streams begin, among the 4,096 of a presynaptic cell.
@@ -27,7 +29,7 @@ _FIRST_STREAMS = (0, 1024, 2048, 3072, 3400, 3750)
 
 
 def synapses(
-    rule: Plasticity,
+    rule: Plasticity | str | Path,
     source: Group,
     target: Group,
     *,
@@ -43,7 +45,7 @@ def synapses(
     changes `w`, and its `w` stands for the rule's `transmission`. `model` adds equations, and other options go to
     `Synapses`. A name of the rule's that the cells use too gets the prefix ``rule_``.
     """
-    strings = strings_of(rule)
+    strings = rules.rule(rule).as_rule()
     delays = {
         pathway: checked(name, delay, number("ms", least=0))
         for pathway, name, delay in (

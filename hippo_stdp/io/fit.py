@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pandas as pd
-import tomli_w
 
 from hippo_stdp.io.journal import write_durably
 from hippo_stdp.io.report import Report
+from hippo_stdp.models.model_file import model_text
 from hippo_stdp.models.rule import Plasticity
 
 MODEL = "model.toml"
@@ -31,4 +31,4 @@ class Fit(Report, kind="fit"):
     def write(self, folder: Path) -> None:
         super().write(folder)
         model = {**self.settings["rest_of_model"], "rule": self.summary["rule"]}
-        write_durably(folder / MODEL, tomli_w.dumps(model, multiline_strings=True))
+        write_durably(folder / MODEL, model_text(model))

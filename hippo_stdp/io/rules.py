@@ -11,9 +11,9 @@ from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.fit import MODEL
 from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT
-from hippo_stdp.io.settings import read_toml, resolve
+from hippo_stdp.io.settings import flatten, names_file, read_toml, refuse_stray_parameters, resolve
 from hippo_stdp.models.fields import Description, description, section
-from hippo_stdp.models.presets import RULES
+from hippo_stdp.models.presets import RULES, preset
 from hippo_stdp.models.rule import Plasticity, require_rule
 
 
@@ -73,14 +73,18 @@ def _named(given: Any, changes: Mapping[str, Any]) -> tuple[str, Plasticity]:
         path = user_path(given)
         # Every fit saves its rule as model.toml.
         label = plain_label(path.resolve().parent.name if path.with_name(REPORT).exists() else path.stem)
-        source = read_toml(path).get("rule")
+        content = read_toml(path)
+        refuse_stray_parameters(content, given)
+        source = content.get("rule")
         if source is None:
             raise InputError(f"{given} has no [rule] table. Give a model file that has one, or a preset's name.")
+        if any(name.endswith("rule") and names_file(value) for name, value in flatten({"rule": source})):
+            raise InputError(f"{given} names another file as its rule. Give that file itself.")
     elif isinstance(given, str):
         label = source = given.strip().lower()
     else:
         source = require_rule(given)
-        label = next((name for name, preset in RULES.items() if preset == given), None) or "+".join(
+        label = next((name for name, each in RULES.items() if each == given), None) or "+".join(
             [given.model, *given.mechanisms]
         )
         if not changes:
@@ -89,6 +93,18 @@ def _named(given: Any, changes: Mapping[str, Any]) -> tuple[str, Plasticity]:
         return label, resolve(_OnlyRule(), {"rule": source}, changes).rule
     except SettingError as error:
         raise InputError(f"{given if isinstance(given, str | Path) else label}: {error}") from None
+
+
+def rule(name: Plasticity | str | Path, **changes: Any) -> Plasticity:
+    """A cited preset, or the rule of a model file or a fit's folder, with any of its values changed.
+
+    Mechanisms join with a plus sign: ``"ca3+tagging"``, ``"mine.toml+tagging"``.
+    """
+    given = name if name == "custom" else _unfolded(name)
+    if isinstance(given, str) and not names_file(given):
+        return preset(given, changes)
+    found = given if isinstance(given, Plasticity) else _named(given, {})[1]
+    return found.updated(changes) if changes else found
 
 
 def named_rules(given: Any, changes: Mapping[str, Any] | None = None) -> dict[str, Plasticity]:

@@ -1,5 +1,6 @@
 """Settings from TOML files and ``--set``, merged so that later sources win."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,9 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.io.folders import read_text, user_path
-from hippo_stdp.models.fields import CUSTOM_KEYS, Description, checked
+from hippo_stdp.models.catalogue import CATALOGUE, NETWORKS
+from hippo_stdp.models.fields import CUSTOM_KEYS, Description, checked, choice
+from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.strings import refuse_unused
 
 D = TypeVar("D", bound=Description)
@@ -20,6 +23,11 @@ _DEEP_KEY = re.compile(rf"""(\.[ \t]*+([\w-]++|"(\\.|[^"\\\n])*+"|'[^'\n]*+')[ \
 
 def read_toml(path: str | Path) -> dict[str, Any]:
     """A model, experiment or sweep file. A file or folder of inputs that it names is looked for beside it."""
+    if Path(path).suffix in (".py", ".ipynb"):
+        raise InputError(
+            f"{path} is a script, not a model file, and is never run. In it, write your rule to a file with "
+            "rule.save('mine.toml'), and give that."
+        )
     text = read_text(user_path(path), MAX_TOML_BYTES)
     if not text.strip():
         raise InputError(f"{path} is empty. Check that it was saved.")
@@ -34,11 +42,47 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         ) from None
     if content is None or _too_deep(content):
         raise InputError(f"{path} nests its tables or lists over {MAX_NESTING} deep, which no setting does.")
+    if list(content) == ["same_as"]:
+        return read_toml(NETWORKS[checked(f"same_as in {path}", content["same_as"], choice(NETWORKS))])
+    if "same_as" in content:
+        raise InputError(f"{path} has settings beside same_as. Edit the file that 'hippo-stdp list NAME' prints.")
+    if names_file(content.get("rule")):
+        content["rule"] = str(user_path(path).parent / user_path(content["rule"]))
     for name, key in (("patterns", "file"), ("images", "folder"), ("trajectory", "file")):
         table = content.get(name)
         if isinstance(table, dict) and isinstance(table.get(key), str) and table[key]:
             table[key] = str(user_path(path).parent / user_path(table[key]))
     return content
+
+
+def read_model(model: str | Path) -> dict[str, Any]:
+    """A model file, or an installed network by its name."""
+    if isinstance(model, Plasticity):
+        raise InputError("model= takes a model file or a network's name. Give a rule as rule=.")
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"model= takes a model file or a network's name, not {model!r}. Give values as settings=.")
+    if not os.path.isfile(path := user_path(model)):
+        if str(model) in NETWORKS:
+            return read_toml(NETWORKS[str(model)])
+        if path.stem in NETWORKS:
+            raise InputError(f"There is no file {model}. That network is installed: name it as just {path.stem}.")
+        if str(model).partition("+")[0] in {*CATALOGUE["kinds"], *CATALOGUE["presets"]}:
+            raise InputError(f"{model} is a rule, not a model file. Give it as --set rule={model}, or as rule=.")
+        if not (names_file(model) or os.path.exists(path)):
+            raise InputError(f"{model} is neither a model file nor a network. {suggest(str(model), NETWORKS)}")
+    content = read_toml(model)
+    refuse_stray_parameters(content, model)
+    return content
+
+
+def refuse_stray_parameters(content: Mapping[str, Any], file: object) -> None:
+    if isinstance(content.get("parameters"), Mapping):
+        raise InputError(f"{file} has a table [parameters]. A rule's table of parameters is headed [rule.parameters].")
+
+
+def names_file(given: Any) -> bool:
+    """Whether it is a path, where a preset's name would do too."""
+    return isinstance(given, os.PathLike) or (isinstance(given, str) and bool({".", "/", os.sep} & set(given)))
 
 
 def _too_deep(value: Any, room: int = MAX_NESTING) -> bool:
@@ -73,6 +117,12 @@ def _nested(source: Mapping[str, Any]) -> dict[str, Any]:
         name, _, rest = str(dotted).partition(".")
         if rest:
             value = {rest: value}
+        elif name == "rule" and names_file(value):
+            from hippo_stdp.io.rules import rule
+
+            value = rule(value).to_dict()
+        elif name == "rule" and isinstance(value, list | tuple):
+            raise InputError("A run takes one rule, not a list. To set several side by side, use hs.compare([...]).")
         elif isinstance(value, Description):
             value = value.to_dict()
         elif isinstance(value, str) and name in ("rule", "cell", "excitatory", "inhibitory"):

@@ -1,13 +1,15 @@
-"""The named rules, mechanisms and cells. They are data, so that listing them does not import Brian2."""
+"""The named rules, mechanisms, cells and networks. They are data, so that listing them does not import Brian2."""
 
 import tomllib
 from importlib.resources import files
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 CATALOGUE: dict[str, dict[str, dict[str, Any]]] = tomllib.loads(
     (files("hippo_stdp.models") / "catalogue.toml").read_text(encoding="utf-8")
 )
+NETWORKS = {file.stem: file for file in sorted(Path(__file__).with_name("networks").glob("*.toml"))}
 
 
 def built(section: str) -> dict[str, Any]:

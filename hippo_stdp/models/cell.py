@@ -11,7 +11,7 @@ from brian2.equations.equations import PARAMETER
 
 from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.models import strings
-from hippo_stdp.models.fields import Model, checked, choice, description, number, setting, text
+from hippo_stdp.models.fields import Model, checked, choice, description, joined, number, setting, text
 
 METHODS = ("euler", "exact", "exponential_euler", "rk2", "rk4", "heun")
 
@@ -94,7 +94,8 @@ class Cell(CellModel):
     def as_cell(self) -> "Cell":
         return self
 
-    def updated(self, changes: Mapping[str, Any]) -> Self:
+    def updated(self, changes: Mapping[str, Any] | None = None, **values: Any) -> Self:
+        changes = joined(changes, values)
         if "model" not in changes:
             initial = checked("initial", changes.get("initial", {}), strings.named_values)
             changes = strings.with_parameters(

@@ -118,8 +118,9 @@ class Model(Description):
     def to_dict(self) -> dict[str, Any]:
         return {"model": self.model, **super().to_dict()}
 
-    def updated(self, changes: Mapping[str, Any]) -> Self:
-        values = dict(changes)
+    def updated(self, changes: Mapping[str, Any] | None = None, **values: Any) -> Self:
+        """A copy with other values, given as keywords or as a dict."""
+        values = joined(changes, values)
         name = values.pop("model", "custom" if CUSTOM_KEYS & values.keys() and self.model != "custom" else None)
         return super().updated(values) if name is None else self.named(str(name), values)
 
@@ -130,6 +131,13 @@ class Model(Description):
         from hippo_stdp.models.prose import as_latex
 
         return as_latex(self)
+
+
+def joined(changes: Mapping[str, Any] | None, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The two ways of giving changes to ``updated``, as one."""
+    if not isinstance(changes, Mapping | None):
+        raise InputError(f"updated takes keywords or a dict, as in updated(tau='20 ms'), not {changes!r}.")
+    return {**(changes or {}), **keywords}
 
 
 def checked(name: str, value: Any, check: Check) -> Any:

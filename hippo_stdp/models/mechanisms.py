@@ -1,13 +1,13 @@
 """Mechanisms that combine with any rule. Each adds its own strings to the rule's."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from brian2 import Quantity
 
 from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.models.catalogue import built
-from hippo_stdp.models.fields import Description, checked, description, flag, number, setting, text
+from hippo_stdp.models.fields import Description, checked, description, flag, joined, number, setting, text
 from hippo_stdp.models.rewriting import extended
 from hippo_stdp.models.rule import Rule
 from hippo_stdp.models.rule_code import EVENTS
@@ -29,6 +29,9 @@ class Mechanism(Description):
 
     def applied_to(self, rule: Rule) -> Rule:
         raise NotImplementedError
+
+    def updated(self, changes: Mapping[str, Any] | None = None, **values: Any) -> Self:
+        return super().updated(joined(changes, values))
 
     def extend(self, rule: Rule, **strings: Any) -> Rule:
         return extended(rule, self.name, self.numbers, **strings)

@@ -1,5 +1,6 @@
 """The rules that can be asked for by name. Their values are in catalogue.toml."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from hippo_stdp.errors import SettingError
@@ -11,7 +12,7 @@ PRESETS: dict[str, Plasticity] = built("presets")
 RULES = FAMILIES | PRESETS
 
 
-def rule(name: str, **changes: Any) -> Plasticity:
+def preset(name: str, changes: Mapping[str, Any]) -> Plasticity:
     """A cited preset, with any of its values changed. Mechanisms join with a plus sign: ``"ca3+tagging"``."""
     try:
         return Plasticity.named(str(name), changes)

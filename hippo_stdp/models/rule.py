@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.models import strings
 from hippo_stdp.models.bounds import check_ceiling
-from hippo_stdp.models.fields import Model, checked, choice, description, number, setting, text
+from hippo_stdp.models.fields import Model, checked, choice, description, joined, number, setting, text
+from hippo_stdp.models.model_file import save_model
 from hippo_stdp.models.rule_code import DELAYED, RuleCode, RuleText, parse
 
 if TYPE_CHECKING:
@@ -120,7 +122,9 @@ class Plasticity(Model):
             return Rule(**strings.with_parameters(Rule, changes, {})).updated({"mechanisms": added})
         return RULES[name].updated({"mechanisms": added}).updated(changes)
 
-    def updated(self, changes: Mapping[str, Any]) -> Self:
+    def updated(self, changes: Mapping[str, Any] | None = None, **values: Any) -> Self:
+        """A copy with other values, as in ``updated(tau_plus="25 ms")``. A dict does the same."""
+        changes = joined(changes, values)
         if "mechanisms" in changes and "model" not in changes:
             merged = checked("mechanisms", changes["mechanisms"], lambda given: _mechanisms(given, self.mechanisms))
             changes = {**changes, "mechanisms": merged}
@@ -128,6 +132,10 @@ class Plasticity(Model):
 
     def __add__(self, mechanism: "Mechanism | str") -> Self:
         return self.updated({"mechanisms": [mechanism]})
+
+    def save(self, path: str | Path) -> None:
+        """Write the rule to a new model file, which `hs.rule` and ``--rule`` read."""
+        save_model({"rule": self.to_dict()}, path)
 
     def methods(self) -> str:
         """A paragraph for a paper's methods section, with the values and the citations."""
@@ -189,7 +197,8 @@ class Rule(Plasticity):
     def own_strings(self) -> "Rule":
         return replace(self, mechanisms={}) if self.mechanisms else self
 
-    def updated(self, changes: Mapping[str, Any]) -> Self:
+    def updated(self, changes: Mapping[str, Any] | None = None, **values: Any) -> Self:
+        changes = joined(changes, values)
         if "model" in changes:
             return super().updated(changes)
         whole = strings.with_parameters(Rule, changes, self.parameters)

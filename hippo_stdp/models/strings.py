@@ -43,6 +43,12 @@ _SYNTAX = (
     *(ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.UAdd, ast.USub),
     *(ast.Not, ast.And, ast.Or, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
+_BRANCH = "Multiply by the condition instead, as in 'w += int(y > 0.1)*a'."
+_LIMITING = dict.fromkeys(
+    ("min", "max", "minimum", "maximum", "fmin", "fmax"),
+    "Use clip(value, lowest, highest), as in clip(w + x, 0, w_max); inf leaves a side open.",
+)
+_INSTEAD = _LIMITING | {"where": _BRANCH}
 _COMPLAINTS = (
     *(DimensionMismatchError, EquationError, ArithmeticError, AttributeError, LookupError, RecursionError),
     *(SyntaxError, TypeError, ValueError),
@@ -125,6 +131,8 @@ def expression(code: str) -> str:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(f"has {code!r}, which is not an expression.") from None
     for node in nodes:
+        if isinstance(node, ast.IfExp):
+            raise InputError(f"has {code!r}, but there is no 'if'. {_BRANCH}")
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor):
             raise InputError(f"has {code!r}. Write a power with ** and not with ^.")
         if (
@@ -134,7 +142,8 @@ def expression(code: str) -> str:
         ):
             raise InputError(f"has {code!r}, but only names, numbers, arithmetic and functions may be used.")
         if isinstance(node, ast.Call) and (name := ast.unparse(node.func)) not in FUNCTIONS:
-            raise InputError(f"calls the unknown function {name}. {suggest(name, sorted(FUNCTIONS))}")
+            advice = _INSTEAD.get(name.removeprefix("np.")) or suggest(name, sorted(FUNCTIONS))
+            raise InputError(f"calls the unknown function {name}. {advice}")
         if isinstance(node, ast.Compare) and len(node.ops) > 1:
             raise InputError(f"has {code!r}, which chains comparisons. Join them with 'and'.")
         if _adds_conditions(node):
@@ -164,6 +173,8 @@ def statements(code: str) -> tuple[Statement, ...]:
     parsed = []
     for line in filter(str.strip, re.split(r"[;\n]", without_comments(code))):
         match = re.fullmatch(r"\s*([A-Za-z][A-Za-z0-9_]*)\s*([-+*/]?=)(?!=)(.*)", line)
+        if not match and re.match(r"\s*(if|elif|else)\b", line):
+            raise InputError(f"has {line.strip()!r}, but there is no 'if'. {_BRANCH}")
         if not match:
             raise InputError(f"has {line.strip()!r}, which is not an assignment like 'x += 1'.")
         parsed.append(Statement(match[1], match[2], expression(match[3])))

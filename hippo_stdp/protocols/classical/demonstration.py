@@ -10,7 +10,7 @@ import pandas as pd
 
 from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT, Report
-from hippo_stdp.io.settings import read_toml, resolve
+from hippo_stdp.io.settings import read_model, read_toml, resolve
 from hippo_stdp.models.fields import Description, description, integer, setting
 from hippo_stdp.protocols.classical import DEMONSTRATIONS, demonstration_class
 
@@ -66,7 +66,7 @@ def requested(
     name = file.pop("protocol", None)
     if not isinstance(name, str) or name not in DEMONSTRATIONS:
         return None
-    sources = file, read_toml(model) if model else {}, changes, {} if seed is None else {"seed": seed}
+    sources = file, read_model(model) if model else {}, changes, {} if seed is None else {"seed": seed}
     return name, resolve(demonstration_class(name)(), *sources)
 
 

@@ -9,7 +9,7 @@ from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.rules import rest_of_model
-from hippo_stdp.io.settings import flatten, read_toml, resolve
+from hippo_stdp.io.settings import flatten, read_model, resolve
 from hippo_stdp.models.fields import checked, integer, plain
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.battery import Battery
@@ -90,7 +90,7 @@ class Contest:
             )
         if both := sorted(set(scored) & set(tuned)):
             raise InputError(f"Seed {both[0]} is both calibrated and scored on, which flatters a rule. Change one.")
-        network = read_toml(model) if model else NETWORK
+        network = read_model(model) if model else NETWORK
         if "rule" in network:
             notes = [*notes, f"The [rule] table of {model} was not used. Name that file as a rule to compare it."]
         base = battery_settings(network, settings, measures, patterns)

@@ -18,7 +18,7 @@ from hippo_stdp.io.folders import free_folder, new_folder
 from hippo_stdp.io.formats import read_json
 from hippo_stdp.io.report import REPORT, Report
 from hippo_stdp.io.rules import named_rules
-from hippo_stdp.io.settings import flatten, read_toml, resolve
+from hippo_stdp.io.settings import flatten, read_model, resolve
 from hippo_stdp.io.sweep_result import SweepResult
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.battery import Battery
@@ -97,7 +97,7 @@ def baselines(
     patterns: Any = None,
 ) -> pd.DataFrame:
     """The classical memories' rows of the table that `compare` gives with these options. Nothing is simulated."""
-    base = battery_settings(read_toml(model) if model else NETWORK, settings, measures, patterns)
+    base = battery_settings(read_model(model) if model else NETWORK, settings, measures, patterns)
     if base.network.n_excitatory > MAX_CELLS:
         raise InputError(f"The baselines take up to {MAX_CELLS:,} cells. Lower network.n_excitatory.")
     points, _ = measure_baselines(base, read_seeds(SEEDS if seeds is None else seeds, FIRST_SEED), patterns)

@@ -18,7 +18,7 @@ def run_function(kind: type[Experiment[Any]]) -> Callable[..., Result]:
     """The ``run()`` of a protocol's module."""
 
     def run(
-        rule: Plasticity | None = None,
+        rule: Plasticity | str | Path | None = None,
         seed: int | None = None,
         mode: str = "auto",
         *,
@@ -33,6 +33,8 @@ def run_function(kind: type[Experiment[Any]]) -> Callable[..., Result]:
     ) -> Result:
         """Run the protocol.
 
+        `rule` is an object, a preset's name or a model file, of which only the rule is taken. `model` is a whole
+        model file, or ``"stable_ca3"``.
         Later sources win: the defaults, the `model` file, `rule`, then `settings`, which takes the names
         of ``--set`` (``{"patterns.count": 5}``). `patterns` is an array or a file. `start_from` is a result
         whose trained network is probed or trained further. With `out` the result goes straight to that

@@ -12,7 +12,7 @@ from hippo_stdp.engine import limits
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.result import METADATA, Result
-from hippo_stdp.io.settings import flatten, read_toml, resolve
+from hippo_stdp.io.settings import flatten, read_model, read_toml, resolve
 from hippo_stdp.models.fields import checked, integer
 from hippo_stdp.protocols import PROTOCOLS, experiment_class
 from hippo_stdp.protocols.base.experiment import Experiment
@@ -109,7 +109,7 @@ def request(
     seed = checked("seed", file_seed if seed is None else seed, integer(0, 2**32 - 1))
 
     patterns_setting, patterns = own_patterns(kind, patterns)
-    sources = [file, read_toml(model) if model else {}, *changes, patterns_setting]
+    sources = [file, read_model(model) if model else {}, *changes, patterns_setting]
     settings = resolve(kind.defaults, origin.result.settings if origin else {}, *sources)
 
     repeats_anew = (

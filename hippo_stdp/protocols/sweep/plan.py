@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hippo_stdp.engine import limits
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.settings import flatten, read_toml, resolve
+from hippo_stdp.io.settings import flatten, read_model, resolve
 from hippo_stdp.io.sweep_result import FORMAT_VERSION
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.base.experiment import Experiment
@@ -79,7 +79,7 @@ def plan_sweep(
             f"{MAX_POINTS:,}. Use fewer values or seeds, or split the sweep."
         )
 
-    before = [file, read_toml(model) if model else {}, {} if rule is None else {"rule": rule}]
+    before = [file, read_model(model) if model else {}, {} if rule is None else {"rule": rule}]
     patterns_setting, patterns = own_patterns(kind, patterns)
     after = [{} if changes is None else changes, patterns_setting]
     varied = {name for levels in axes.values() for level in levels for name in level.changes}
