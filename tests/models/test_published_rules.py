@@ -14,7 +14,7 @@ from hippo_stdp.models.induction import Induction, pairing, repeated
 
 
 def changes(rule, *inductions):
-    return Rig(hs.rule(rule) if isinstance(rule, str) else rule, inductions).changes()
+    return Rig(hs.rule(rule) if isinstance(rule, str) else rule, inductions).changes({})
 
 
 def poisson(seed, rate_hz, duration_s):

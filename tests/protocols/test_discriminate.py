@@ -222,6 +222,6 @@ def test_the_calcium_and_voltage_rules_beat_the_published_protocols():
     best = hs.discriminate(*rules).summary["best"]
     known = [pairing([0], [10]), pairing([10], [0]), pairing([0], [10, 20], 100, 5), pairing([0, 20], [10])]
     found = pairing(*motif(best), best["repeats"], best["frequency_hz"])
-    first, second = (Rig(rule, [found, *known]).changes().clip(-0.6, 1) for rule in rules)
+    first, second = (Rig(rule, [found, *known]).changes({}).clip(-0.6, 1) for rule in rules)
     assert (best["first"], best["second"]) == pytest.approx((first[0], second[0]))
     assert np.argmax(np.abs(first - second)) == 0
