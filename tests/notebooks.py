@@ -3,38 +3,51 @@
 import base64
 import io
 import os
-import re
 import sys
 import tempfile
+from functools import reduce
+from itertools import groupby
 from pathlib import Path
 
 import nbformat
 from jupyter_client import AsyncKernelManager
 from nbclient import NotebookClient
+from nbformat.v4 import new_output
 from PIL import Image
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"
-_PROGRESS_BAR = re.compile(r"[^\r\n]*\d%\|[^\r\n]* left *")
 
 
 def execute(notebook, folder, **environment):
-    """Run it in `folder`, with this Python and the notebook's usual backend. Progress bars are dropped."""
+    """Run it in `folder`, with this Python and the notebook's usual backend. Streams are as a screen shows them."""
     env = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"} | environment
     with tempfile.TemporaryDirectory() as sockets:
         transport = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
         manager = AsyncKernelManager(**transport)
         # With no folder to search, the only kernel is this interpreter's own.
         manager.kernel_spec_manager.kernel_dirs = []
-        client = NotebookClient(notebook, manager, timeout=900, record_timing=False, coalesce_streams=True)
+        client = NotebookClient(notebook, manager, timeout=900, record_timing=False)
         client.execute(cwd=str(folder), env=env, cleanup_kc=True)
     for cell in code_cells(notebook):
+        cell.outputs = list(_joined(cell.outputs))
         for output in cell.outputs:
-            if output.get("name") == "stderr":
-                output.text = _PROGRESS_BAR.sub("", output.text).strip()
+            if output.output_type == "stream":
+                output.text = "\n".join(map(_overwritten, output.text.split("\n")))
         cell.outputs = [output for output in cell.outputs if output.get("text") != ""]
     return notebook
+
+
+def _joined(outputs):
+    for name, group in groupby(outputs, lambda output: output.get("name")):
+        run = list(group)
+        yield from [new_output("stream", name=name, text="".join(each.text for each in run))] if name else run
+
+
+def _overwritten(line):
+    """What is left when each carriage return goes back to the start of the line."""
+    return reduce(lambda shown, text: text + shown[len(text) :], line.split("\r")).rstrip()
 
 
 def code_cells(notebook):

@@ -15,6 +15,7 @@ from matplotlib.mathtext import MathTextParser
 from matplotlib.text import Text
 
 import hippo_stdp as hs
+from hippo_stdp import classical
 from hippo_stdp.models.cells import CELLS
 from hippo_stdp.plots import sweep
 from tests.plots.support import faults
@@ -120,6 +121,23 @@ def test_a_label_stays_text_in_a_report_and_its_figure(kind):
     assert ODD in drawn_text(report)
 
 
+def test_a_scoreboard_explains_a_star_only_if_it_has_one():
+    assert "fitted on" not in drawn_text(hs.scoreboard("pair", "sjostrom2001")).lower()
+    assert drawn_text(hs.scoreboard("pfister2006_cortex", "sjostrom2001")).lower().count("* fitted on") == 1
+
+
+def test_a_scoreboard_gives_each_lag_its_marker_and_keeps_its_key_on_the_page():
+    pairs = {f"pair {n}": hs.PairSTDP(a_plus=n / 1000) for n in range(1, 5)}
+    board = hs.scoreboard(pairs | {"fitted": "pfister2006_cortex", "other": "pfister2006_hippocampus"}, "sjostrom2001")
+    figure, points = board.plot(), board.tables["points"]
+    figure.draw_without_rendering()
+    key = next(text for text in figure.findobj(Text) if text.get_text().startswith("Black")).get_window_extent()
+    pyplot.close(figure)
+    assert 0 < key.x0 < key.x1 < figure.bbox.x1
+    drawn = {bars[0].get_marker(): list(bars[0].get_ydata()) for bars in figure.axes[-1].containers}
+    assert drawn == {"o": list(points.change[points.dt_ms > 0]), "s": list(points.change[points.dt_ms < 0])}
+
+
 def test_a_prediction_shows_its_weights():
     one = hs.predict(hs.Rule(on_pre="w += 0.125"), [1, 2] * ms, [], w0=0.5)
     assert Page(one).rows == [["w0", "dw", "w"], ["0.5", "0.25", "0.75"]]
@@ -166,6 +184,22 @@ def test_a_cell_shows_its_threshold_and_reset():
     assert r"v \geq {v}_{\mathrm{threshold}}" in latex
     assert r"v \leftarrow {v}_{\mathrm{reset}}" in latex
     assert "refractory for 2 ms" in latex
+
+
+def test_a_cell_is_headed_by_its_proper_name():
+    assert "The Hodgkin-Huxley cell:" in hs.HodgkinHuxley()._repr_latex_()
+    assert "The leaky integrate-and-fire cell:" in hs.LIF()._repr_latex_()
+    assert "The custom cell:" in hs.LIF().as_cell()._repr_latex_()
+
+
+def test_a_network_that_learns_from_errors_shows_its_size_and_its_error():
+    unit, layers = classical.Perceptron(2, excitatory=True), classical.TwoLayerNetwork(2, hidden=8)
+    assert repr(unit) == "Perceptron(2 excitatory inputs, untrained)"
+    assert repr(layers) == "TwoLayerNetwork(2-8-1 units, untrained)"
+    assert repr(unit.store([[1, 0], [0, 1]], [1, 1])).endswith("0 wrong at step 1)")
+    # Without weights the output is 0.5, so the error is 0.4^2 / 2.
+    layers.weights[1][:] = 0
+    assert repr(layers.store([[1, 0]], [0.9], steps=1)).endswith("error 0.08 at step 1)")
 
 
 def test_a_rule_names_its_choices_and_mechanisms():

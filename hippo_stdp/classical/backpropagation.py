@@ -54,3 +54,8 @@ class TwoLayerNetwork:
         """The output units' activities, with a row for each row of `inputs`."""
         gain = checked("gain", gain, number(least=0))
         return self._activities(rows(inputs, "inputs", len(self.weights[0])), gain)[1]
+
+    def __repr__(self) -> str:
+        sizes = "-".join(map(str, (*self.weights[0].shape, len(self.biases[1]))))
+        state = f"error {self.errors[-1]:.2g} at step {len(self.errors)}" if self.errors else "untrained"
+        return f"TwoLayerNetwork({sizes} units, {state})"

@@ -56,6 +56,10 @@ class Perceptron:
     def recall(self, inputs: Any) -> Bits:
         return rows(inputs, "inputs", len(self.weights)) @ self.weights + self.bias > 0
 
+    def __repr__(self) -> str:
+        state = f"{self.errors[-1]} wrong at step {len(self.errors) - 1}" if self.errors else "untrained"
+        return f"Perceptron({len(self.weights)} {'excitatory ' * self.excitatory}inputs, {state})"
+
 
 def separating_weights(inputs: Any, targets: Any, *, excitatory: bool = False) -> Floats | None:
     """The weights with the widest margin for a perceptron without a bias, or None if no weights give the targets."""

@@ -21,15 +21,21 @@ MODES = ("auto", "cpp", "numpy")
 
 
 def progress_bar(label: str | None, total: float, counter: str = "", done: float = 0) -> Any:
-    """A bar on standard error, or none without a `label`. `counter` goes before the times."""
+    """A bar on standard error, or none without a `label`. `counter` goes before the times.
+
+    A notebook shows standard error in red, like a failure. There the bar goes to standard output, and is then wiped.
+    """
+    in_kernel = isinstance(sys.stdout, getattr(sys.modules.get("ipykernel.iostream"), "OutStream", ()))
     return tqdm(
+        file=sys.stdout if in_kernel else sys.stderr,
+        leave=not in_kernel,
         total=total,
         initial=done,
         desc=label,
         bar_format="{desc} {percentage:3.0f}%|{bar:30}| " + counter + "{elapsed} gone, {remaining} left",
         disable=not (label and total),
         # A log file keeps every redraw.
-        mininterval=0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 5,
+        mininterval=0.2 if sys.stderr.isatty() or in_kernel else 5,
         miniters=1,
         smoothing=0.2,
     )

@@ -25,6 +25,14 @@ _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: r"\,", ast.Mod: r"\bmod", as
 # MathJax and KaTeX disagree about escapes inside \text, so these are written outside it.
 _ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "<": "{<} ", ">": "{>} ", "`": "'"}
 _LINE, _MAX_LINES = 100, 8
+_CELL_NAMES = {
+    "izhikevich": "Izhikevich cell",
+    "lif": "leaky integrate-and-fire cell",
+    "adex": "adaptive exponential integrate-and-fire cell",
+    "hodgkin_huxley": "Hodgkin-Huxley cell",
+    "fitzhugh_nagumo": "FitzHugh-Nagumo cell",
+    "rate_unit": "rate unit",
+}
 
 
 def _value(value: Any) -> str:
@@ -174,7 +182,8 @@ def _rule_rows(rule: Plasticity) -> Iterator[str]:
 
 
 def _cell_rows(name: str, cell: Cell) -> Iterator[str]:
-    yield from _block(_text(f"The {name.replace('_', ' ')} cell:"), _definitions(cell.equations))
+    heading = _CELL_NAMES.get(name, f"{name.replace('_', ' ')} cell")
+    yield from _block(_text(f"The {heading}:"), _definitions(cell.equations))
     yield from _block(_text("It spikes when ") + _formula(cell.code.threshold), strings.statements(cell.reset))
     if float(cell.refractory):
         yield _text(f"It is then refractory for {_value(cell.refractory)}.")

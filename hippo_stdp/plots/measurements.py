@@ -12,6 +12,7 @@ from hippo_stdp.plots.panels import zero_line
 from hippo_stdp.plots.style import literal
 
 _MOST_LABELS = 20
+_MARKERS = (("o", "black"), ("s", "white"), ("^", "black"), ("D", "white"))
 _SETTINGS = ["motif", "dt_ms", "frequency_hz", "repeats", "trains", "train_interval_s", "clamp_mv"]
 _AXES = {"dt_ms": "post - pre (ms)", "frequency_hz": "frequency (Hz)", "clamp_mv": "clamp (mV)", "repeats": "repeats"}
 
@@ -49,8 +50,10 @@ class Panel:
         """Drawn last, since it sets the limits: one wild rule must not flatten the data."""
         axes, points = self.axes, self.points
         zero_line(axes)
-        style: Mapping[str, Any] = {"color": "black", "markersize": 3, "elinewidth": 0.6, "zorder": 5}
-        axes.errorbar(self.places, points.change, points["sem"], fmt="o", label="measured", **style)
+        style: Mapping[str, Any] = {"color": "black", "markersize": 3.5, "elinewidth": 0.6, "zorder": 5}
+        for index, (rows, (marker, face)) in enumerate(zip(self._series(), _MARKERS, strict=False)):
+            marks = {"fmt": marker, "markerfacecolor": face, "label": None if index else "measured"}
+            axes.errorbar(rows[self.along] if self.along else self.places, rows.change, rows["sem"], **marks, **style)
         low, high = min((points.change - points["sem"]).min(), 0), max((points.change + points["sem"]).max(), 0)
         axes.set(title=literal(title), ylabel="change (%)")
         axes.set(ylim=(low - 0.3 * (high - low), high + 0.3 * (high - low)))
@@ -65,8 +68,13 @@ class Panel:
         elif not self.along and len(points) <= _MOST_LABELS:
             axes.set_xticks(self.places, map(literal, _spikes(points)), rotation=90, fontsize="x-small")
 
+    def _series(self) -> list[pd.DataFrame]:
+        """The points of each lag, if a few lags share the frequency axis. Otherwise all together."""
+        lags = [rows for _, rows in self.points.groupby("dt_ms", dropna=False)]
+        return lags[::-1] if self.along == "frequency_hz" and len(lags) <= len(_MARKERS) else [self.points]
+
     def _name_curves(self) -> None:
-        if not 1 < self.points.dt_ms.nunique() <= 4:
+        if len(self._series()) == 1:
             return
         for dt, rows in self.points.groupby("dt_ms"):
             row = rows.sort_values("frequency_hz").iloc[(len(rows) - 1) // 2]

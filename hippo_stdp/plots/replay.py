@@ -84,6 +84,9 @@ def _counts(axes: Axes, result: "Result") -> None:
         counts = [int((each == direction).sum()) for each in found.values()]
         axes.barh(left.index, counts, left=left, color=colour, label=label, height=0.65)
         left += counts
+    for row, total in enumerate(left):
+        if not total:
+            axes.text(0.03, row, "0 events", va="center", size="small", transform=axes.get_yaxis_transform())
     axes.set(title="E  Events at rest", xlabel="events", xlim=(0, max(1, 1.05 * left.max())))
     axes.set_ylim(len(found) + 0.5, -0.5)
     axes.legend(loc="lower right")

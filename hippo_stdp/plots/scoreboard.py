@@ -1,6 +1,7 @@
 """The scoreboard: a grid of errors, above each data set with the rules' predictions."""
 
 import re
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,12 @@ from hippo_stdp.plots.style import BLUE, GREEN, ORANGE, PALE, SIGNED, literal, p
 if TYPE_CHECKING:
     from hippo_stdp.io.scoreboard import Scoreboard
 
-_MOST_COLOURED, _COLUMNS = 5, 4
+_MOST_COLOURED, _COLUMNS, _LETTERS_PER_INCH = 5, 4, 13
+_KEY = {
+    BLUE: "Blue: the best rule.",
+    GREEN: "Green: the best one not fitted here.",
+    ORANGE: "Orange: the best pair rule.",
+}
 
 
 def draw(report: "Scoreboard", figure: Figure) -> None:
@@ -30,9 +36,11 @@ def draw(report: "Scoreboard", figure: Figure) -> None:
     grid = bottom.subplots(rows, columns, squeeze=False)
     pairs = [label for label in rules if report.settings["rules"][label]["model"] == "pair"]
     points, predictions = report.tables["points"], report.tables["predictions"]
+    used: set[Any] = set()
     for axes, name in zip(grid.flat, names, strict=False):
         panel, scores = Panel(axes, points[points.data == name]), report.table[report.table.data == name]
         colours = _coloured(scores, pairs)
+        used.update(colours.values())
         for row in scores.itertuples():
             style: dict[str, Any] = {"color": PALE, "linewidth": 0.6, "zorder": 1}
             if row.rule in colours:
@@ -46,10 +54,10 @@ def draw(report: "Scoreboard", figure: Figure) -> None:
         axes.get_legend().set_alignment("left")
     for axes in grid.flat[len(names) :]:
         axes.remove()
-    key = "Black: measured, with its error. * Fitted on these data."
+    key = "Black: measured, with its error."
     if len(rules) > _MOST_COLOURED:
-        key += " Blue: the best rule. Green: the best one not fitted here. Orange: the best pair rule. Grey: the rest."
-    bottom.supxlabel(key, fontsize="medium")
+        key += "".join(f" {words}" for colour, words in _KEY.items() if colour in used) + " Grey: the rest."
+    bottom.supxlabel(textwrap.fill(key, int(_LETTERS_PER_INCH * figure.get_figwidth())), fontsize="medium")
 
 
 def _short(error: float) -> str:
@@ -82,4 +90,4 @@ def _grid(axes: Axes, errors: pd.DataFrame, scores: pd.DataFrame) -> None:
     axes.set_yticks(range(len(errors)), map(literal, errors.index))
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
-    axes.set_title("Error E of each rule (* fitted on these data)")
+    axes.set_title("Error E of each rule" + " (* fitted on these data)" * bool(fitted))

@@ -38,8 +38,8 @@ def spikes_by_pattern(axes: Axes, result: "Result", start_s: float, stop_s: floa
     if pieces:
         spikes = pd.concat(pieces)
         cued = spikes.cell.isin(cue)
-        others = (spikes[~cued], style.BLUE, "not cued" if cue else "")
-        for some, colour, label in ((spikes[cued], style.ORANGE, "cued"), others):
+        others = (spikes[~cued], *((style.RED, "not cued") if cue else (style.BLUE, "")))
+        for some, colour, label in ((spikes[cued], style.BLUE, "cued"), others):
             if len(some):
                 panels.raster(axes, some.cell.map(rows), some.time_s - start_s, colour, label)
         if cued.any():
