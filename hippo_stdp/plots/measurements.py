@@ -52,7 +52,7 @@ class Panel:
         zero_line(axes)
         style: Mapping[str, Any] = {"color": "black", "markersize": 3.5, "elinewidth": 0.6, "zorder": 5}
         for index, (rows, (marker, face)) in enumerate(zip(self._series(), _MARKERS, strict=False)):
-            marks = {"fmt": marker, "markerfacecolor": face, "label": None if index else "measured"}
+            marks: dict[str, Any] = {"fmt": marker, "markerfacecolor": face, "label": None if index else "measured"}
             axes.errorbar(rows[self.along] if self.along else self.places, rows.change, rows["sem"], **marks, **style)
         low, high = min((points.change - points["sem"]).min(), 0), max((points.change + points["sem"]).max(), 0)
         axes.set(title=literal(title), ylabel="change (%)")
