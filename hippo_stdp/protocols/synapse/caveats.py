@@ -1,9 +1,10 @@
 """What a reader must be told about a rule's numbers, on any induction protocol."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from hippo_stdp.engine.replay.run import TAIL_S
@@ -13,6 +14,9 @@ from hippo_stdp.errors import InputError, UnstableError
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
+
+# Random spikes keep a saturated weight moving, within about this share of its range.
+NEAR_BOUND = 0.05
 
 
 @contextmanager
@@ -49,11 +53,37 @@ def bound_notes(label: str, rule: Plasticity, changes: ArrayLike) -> Iterator[st
 
 def cap_notes(label: str, rule: Plasticity, changes: ArrayLike) -> Iterator[str]:
     (low, high), sizes = change_limits(rule), np.asarray(changes)
-    margin = 0.05 * (high - low)
+    margin = NEAR_BOUND * (high - low)
     if bounded_by_mechanism(rule) and ((sizes < low + margin) | (sizes > high - margin)).any():
         yield (
             f"{label} reaches its bounds, {low:+.0%} or {high:+.0%}. Without its mechanisms it would run unbounded, so "
             "a difference between the two may come from that alone."
+        )
+
+
+def saturation_notes(rules: Mapping[str, Plasticity], predictions: pd.DataFrame) -> Iterator[str]:
+    """Which rules a default `Rig` kept within bounds, and on which ``data`` the bounds set what they ``predicted``."""
+    kept: dict[str, list[str]] = {}
+    saturated = []
+    for label, rule in rules.items():
+        (low, high), own = change_limits(rule), predictions[predictions.rule == label]
+        room = np.minimum(own.predicted - low, high - own.predicted)
+        # A rule may read its weight and yet have nothing that holds it in.
+        if unbounded(rule.expectation()) or (room < -1e-9).any():
+            continue
+        kept.setdefault(f"{low:+.0%} to {high:+.0%}", []).append(label)
+        at_bound = (room < NEAR_BOUND * (high - low)) & own.predicted.ne(0)
+        counts = at_bound.groupby(own.data, sort=False).agg(["sum", "size"])
+        if places := [f"{name} {count}/{size}" for name, count, size in counts.itertuples() if count]:
+            saturated.append(f"{label} ({', '.join(places)})")
+    if kept:
+        named = "; ".join(f"{', '.join(labels)} ({limits})" for limits, labels in kept.items())
+        others = " The other rules ran unbounded." * (sum(map(len, kept.values())) < len(rules))
+        yield f"Run within the weight's bounds, since the steps depend on the weight: {named}.{others}"
+    if saturated:
+        yield (
+            "So many of a data set's predictions sit at a bound, where a low E may come from saturation and not from "
+            f"the rule's amplitudes: {'; '.join(saturated)}."
         )
 
 

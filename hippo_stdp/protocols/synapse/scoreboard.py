@@ -17,7 +17,7 @@ from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.presets import PRESETS
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.synapse.caveats import cap_notes, naming, rig_notes
+from hippo_stdp.protocols.synapse.caveats import cap_notes, naming, rig_notes, saturation_notes
 
 MAX_RULES, MAX_DATA_SETS = 60, 30
 
@@ -102,6 +102,7 @@ def _notes(
         notes.append(f"- The weight became NaN or infinite under {', '.join(failed)}. Check for a missing clip.")
     for label, rule in rules.items():
         notes += [*rig_notes(label, rule), *cap_notes(label, rule, predictions.predicted[predictions.rule == label])]
+    notes += saturation_notes(rules, predictions)
     blind = [label for label, rule in rules.items() if not cell_variables(rule.as_rule())]
     if blind and any(each.points.clamp_mv.notna().any() for each in sets):
         notes.append(f"A held voltage means nothing to {', '.join(blind)}, which see only the spikes.")
