@@ -1,6 +1,7 @@
 """A sweep's measure against its grid: one axis along x, the next in colour, and the rest as panels."""
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,17 +9,35 @@ import pandas as pd
 from brian2 import have_same_dimensions
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation, Transform
 
+from hippo_stdp.analysis.recall import CHANCE
 from hippo_stdp.errors import InputError
+from hippo_stdp.models.display import counted
 from hippo_stdp.models.units import UNITS, parse_quantity
-from hippo_stdp.plots.style import DARK, escaped, literal, palette, ramp, with_unit
+from hippo_stdp.plots.style import DARK, GREY, escaped, literal, palette, ramp, with_unit
 
 if TYPE_CHECKING:
     from hippo_stdp.io.sweep_result import SweepResult
 
 MAX_PANELS = 12
 _MAX_NAMES = 30
-_CONTROLS = {"auc": {"auc_untrained": "x", "auc_shuffled": "+"}}
+# Each control's marker, and how many points it stands to the right of its measure.
+_CONTROLS = {"auc": {"auc_untrained": ("x", -8), "auc_shuffled": ("+", 8)}}
+
+
+def seeds_used(counts: Iterable[int], seeds: int) -> str:
+    """For a title, how many of the `seeds` are in means that have these `counts`."""
+    used = sorted({int(count) for count in counts if count})
+    if used == [seeds]:
+        return counted(seeds, "seed")
+    span = f"{used[0]} to {used[-1]}" if len(used) > 1 else max(used, default=0)
+    return f"{span} of {counted(seeds, 'seed')}"
+
+
+def shifted(axes: Axes, points: float) -> Transform:
+    """The data's coordinates, moved to the right on the page, so that one mark does not hide another."""
+    return axes.transData + ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
 
 
 def _numbers(values: list[Any]) -> tuple[list[float], str] | None:
@@ -42,7 +61,8 @@ def draw(result: "SweepResult", measure: str, figure: Figure) -> None:
     across, colour, rest = names[0], names[1:2], names[2:]
     table = result.table
     groups = list(table.groupby(rest, sort=False, dropna=False)) if rest else [((), table)]
-    title = f"{result.protocol}: mean and 95% confidence interval over {len(result.seeds)} seeds"
+    seeds = seeds_used(table.n[table.measure == measure], len(result.seeds))
+    title = f"{result.protocol}: mean and 95% confidence interval over {seeds}"
     if len(groups) > MAX_PANELS:
         title += f" (the first {MAX_PANELS} of {len(groups)} panels)"
     groups = groups[:MAX_PANELS]
@@ -77,13 +97,17 @@ def _panel(axes: Axes, table: pd.DataFrame, measure: str, across: str, values: l
         axes.errorbar(
             x, rows["mean"], margin, fmt="o-" if numbers else "o", color=colours[index], capsize=2, label=label
         )
-        for control, marker in _CONTROLS.get(measure, {}).items():
+        for control, (marker, shift) in _CONTROLS.get(measure, {}).items():
             if len(means := part.loc[part.measure == control, "mean"]):
-                axes.plot(x, means.iloc[order], marker, color=DARK, zorder=3, label=None if index else control)
+                (marks,) = axes.plot(x, means.iloc[order], marker, color=DARK, label=None if index else control)
+                # Shifted only now, so that the axes' limits have taken it in.
+                marks.set(transform=shifted(axes, shift), zorder=3, clip_on=False)
         for place, failed in zip(x, rows.n_failed, strict=True):
             if failed:
                 where: dict[str, Any] = {"transform": axes.get_xaxis_transform(), "rotation": 90, "size": "small"}
-                axes.text(place, 0.02 + 0.2 * (index % 5), f"\n{failed} failed", color=colours[index], **where)
+                axes.text(place, 0.15 + 0.2 * (index % 4), f"\n{failed} failed", color=colours[index], **where)
+    if "auc" in measure.split("_"):
+        axes.axhline(CHANCE, color=GREY, linewidth=0.8, linestyle="--", zorder=0, label="chance")
     # Conditions in which every seed failed have no mean, and still need their place.
     axes.update_datalim([(places.min(), 0), (places.max(), 0)], updatey=False)
     if numbers:

@@ -93,6 +93,28 @@ def test_quantities_are_plotted_in_order_in_one_unit(result):
     assert [text.get_text().strip() for text in axes.texts] == ["1 failed"]
 
 
+def test_the_title_claims_no_more_seeds_than_the_means_have(result):
+    assert result.plot().get_suptitle().endswith("over 2 to 3 of 3 seeds")
+    assert made({"a": [1]}, AUC[2:]).plot().get_suptitle().endswith("over 2 of 3 seeds")
+    assert made({"a": [1, 2]}, AUC[:2]).plot().get_suptitle().endswith("over 3 seeds")
+
+
+def test_an_auc_has_a_line_at_chance_and_controls_that_stand_clear_of_it():
+    metadata = made({"a": [1, 2]}, AUC[:2]).metadata
+    for point in metadata["points"]:
+        point["summary"] |= {"auc_shuffled": point["summary"]["auc"], "auc_untrained": 0.1, "w_mean": 0.5}
+    result = hs.SweepResult(metadata, {})
+    (axes,) = result.plot().axes
+    lines = {line.get_label(): line for line in axes.lines}
+    assert list(lines["chance"].get_ydata()) == [0.5, 0.5]
+    assert axes.get_ylim()[0] < 0.1
+    point, cross = (
+        each.get_transform().transform(each.get_xydata()) for each in (axes.lines[0], lines["auc_shuffled"])
+    )
+    assert (np.hypot(*(point - cross).T) * 72 / axes.figure.dpi > axes.lines[0].get_markersize()).all()
+    assert "chance" not in [line.get_label() for line in result.plot("w_mean").axes[0].lines]
+
+
 def test_a_sweep_in_which_everything_failed_still_says_so(tmp_path):
     made({"a": [1, 2], "b": ["x", "y"], "c": [True, False]}, [[None] * 3] * 8).save(tmp_path / "s")
     assert hs.load(tmp_path / "s").table.n_failed.tolist() == [3] * 8
