@@ -31,7 +31,12 @@ _AXES = {
 _LOGARITHMIC = ("theta_burst", "tetanus", "frequency_curve", "pre_only")
 # Either side of zero is another order of spikes, so no line joins them.
 _BROKEN_AT_ZERO = ("window", "quadruplets")
-_LIMITED = ("at bound", "past bound", "impossible", "rough")
+_LIMITED = {
+    "at bound": "at a bound of the weight",
+    "past bound": "past the weight's bounds",
+    "impossible": "too large for any synapse",
+    "rough": "only a rough value",
+}
 _MOST_COURSES, _RASTER_CYCLES = 8, 3
 
 
@@ -71,9 +76,9 @@ def _legend(figure: Figure | SubFigure, changes: pd.DataFrame, colours: dict[str
     ran = set(changes.dropna(subset="change").rule)
     handles = [Line2D([], [], color=colour, linewidth=3) for colour in colours.values()]
     labels = [literal(rule) + " (does not apply)" * (rule not in ran) for rule in colours]
-    if changes.remark.isin(_LIMITED).any():
+    if meanings := [meaning for remark, meaning in _LIMITED.items() if changes.remark.eq(remark).any()]:
         handles.append(Line2D([], [], color=DARK, marker="o", markerfacecolor="white", linestyle=""))
-        labels.append("saturated or unreliable: see the notes")
+        labels.append(",\nor ".join(meanings))
     figure.legend(handles, labels, loc="outside lower center", ncols=len(labels) if len(labels) <= 4 else 3)
 
 
@@ -106,7 +111,7 @@ def _bars(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, Colour]) ->
 
 
 def _ring(axes: Axes, places: Any, rows: pd.DataFrame, colour: Colour) -> None:
-    limited = rows.remark.isin(_LIMITED).to_numpy()
+    limited = rows.remark.isin(list(_LIMITED)).to_numpy()
     points = np.asarray(places)[limited], 100 * rows.change[limited]
     axes.plot(*points, "o", color=colour, markerfacecolor="white", markersize=5, zorder=4)
 

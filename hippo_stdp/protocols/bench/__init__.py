@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # Each name's class is that name in CamelCase. Help texts read this table, so nothing here imports Brian2.
 _MODULES = {
     "pairings": {
-        "window": "spike pairs at each lag: the timing window",
+        "window": "pairs of spikes at each lag",
         "pairing_frequency": "spike pairs of either order, repeated slowly or fast",
         "triplets": "pre-post-pre against post-pre-post",
         "quadruplets": "a potentiating and a depressing pair, in either order",

@@ -9,12 +9,10 @@ from hippo_stdp.io.bench_report import AT_BOUND, IMPOSSIBLE, MARKS, NOT_APPLICAB
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.models.rules.calcium import CalciumRule
-from hippo_stdp.protocols.synapse.caveats import change_limits
+from hippo_stdp.protocols.synapse.caveats import NEAR_BOUND, change_limits
 
 # A synapse cannot lose more than all of its strength. The upper figure is ours.
 _CREDIBLE = (-1.0, 3.0)
-# Random spikes keep a saturated weight moving, within about this share of its range.
-_NEAR = 0.05
 
 
 def _has_time_to_settle(rule: Plasticity, duration_s: float) -> bool:
@@ -33,7 +31,22 @@ def remark(rule: Plasticity, change: float, duration_s: float, bounded: bool) ->
         return ROUGH
     if margin < -1e-9:
         return PAST_BOUND
-    return AT_BOUND if margin < _NEAR and change and (bounded or not unbounded(rule.expectation())) else ""
+    return AT_BOUND if margin < NEAR_BOUND and change and (bounded or not unbounded(rule.expectation())) else ""
+
+
+def _readout(rule: Plasticity) -> str:
+    if len(rule.bench_weights) > 1:
+        return "that of the mean strength of a population of two-state synapses"
+    if rule.as_rule().bench_readout == "ratio":
+        return "w/w0 - 1 from w0 = w_max/2, so a move from 0.5 to 0.76 of w_max reads +52%"
+    return "(w - w0)/w_max from w0 = w_max/2, so a move from 0.5 to 0.76 of w_max reads +26%"
+
+
+def readout_notes(rules: Mapping[str, Plasticity]) -> Iterator[str]:
+    """What a change is a share of, which depends on the rule."""
+    readouts = {label: _readout(rule) for label, rule in rules.items()}
+    for readout in dict.fromkeys(readouts.values()):
+        yield f"The change is {readout}, for: {', '.join(label for label in rules if readouts[label] == readout)}."
 
 
 def remark_notes(changes: pd.DataFrame, rules: Mapping[str, Plasticity]) -> Iterator[str]:

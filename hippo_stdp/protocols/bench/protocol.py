@@ -12,7 +12,7 @@ from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.fields import Description, description, number, setting
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench import BENCH
-from hippo_stdp.protocols.bench.caveats import remark, remark_notes
+from hippo_stdp.protocols.bench.caveats import readout_notes, remark, remark_notes
 from hippo_stdp.protocols.bench.effects import Effects, verdicts
 from hippo_stdp.protocols.synapse.caveats import dynamics_notes
 
@@ -69,7 +69,7 @@ class Protocol(Description):
             for row in changes.itertuples()
         ]
         effects = verdicts(changes, self.effects, self.detectable)
-        notes = [*measured.notes, *remark_notes(changes, rules)]
+        notes = [*measured.notes, *readout_notes(rules), *remark_notes(changes, rules)]
         for label, rule in rules.items():
             reason = self.unsuited(rule)
             notes += [f"{label} was not run: {reason}."] if reason else dynamics_notes(label, rule)
