@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hippo_stdp.analysis.intervals import Estimate, estimate
-from hippo_stdp.analysis.recall import CHANCE
+from hippo_stdp.analysis.recall import CHANCE, RECALLED_AUC
 
 
 class Curve(NamedTuple):
@@ -23,6 +23,7 @@ class Score(NamedTuple):
     """One number for a whole `curve`. `failed` is its value if the network ran away before it could be measured."""
 
     curve: str
+    meaning: str
     failed: float = CHANCE
 
 
@@ -43,21 +44,29 @@ CURVES = {
     "hysteresis": Curve("Unbroken morph", "share of the cue from the second", _PREFERENCE, np.nan),
 }
 SCORES = {
-    "cue_size_auc": Score("cue_size"),
-    "cue_noise_auc": Score("cue_noise"),
-    "capacity": Score("capacity", 0.0),
-    "one_shot_auc": Score("one_shot"),
-    "rest_auc": Score("rest"),
-    "repeated_recall_auc": Score("repeated_recall"),
-    "forgetting_auc": Score("forgetting"),
-    "lost_cells_auc": Score("lost_cells"),
-    "lost_synapses_auc": Score("lost_synapses"),
-    "latency_ms": Score("time_course", np.nan),
-    "persistence_ms": Score("time_course", np.nan),
-    "spurious_auc": Score("spurious", 1.0),
-    "switching": Score("morph", 0.0),
-    "hysteresis": Score("hysteresis", np.nan),
+    "cue_size_auc": Score("cue_size", "the mean auc over cues of several sizes"),
+    "cue_noise_auc": Score("cue_noise", "the mean auc over cues with wrong cells"),
+    "capacity": Score(
+        "capacity",
+        f"the most random patterns recalled at an auc of {RECALLED_AUC:g} or more, by a new network taught each load",
+        0.0,
+    ),
+    "one_shot_auc": Score("one_shot", "the auc of a new network after one presentation of each pattern"),
+    "rest_auc": Score("rest", "the auc after the longest rest"),
+    "repeated_recall_auc": Score("repeated_recall", "the auc after the most recalls"),
+    "forgetting_auc": Score("forgetting", "the auc of the old patterns after the most new ones"),
+    "lost_cells_auc": Score("lost_cells", "the mean auc of the surviving cells"),
+    "lost_synapses_auc": Score("lost_synapses", "the mean auc after synapses are removed"),
+    "latency_ms": Score("time_course", "the time from the cue's start until the targets' rate is half-way up", np.nan),
+    "persistence_ms": Score("time_course", "the time from the cue's end until that rate is half-way down", np.nan),
+    "spurious_auc": Score("spurious", "the mean auc of the pattern that best matches the response to a novel cue", 1.0),
+    "switching": Score("morph", "the preference for the nearer of two patterns under mixed cues, over pure ones", 0.0),
+    "hysteresis": Score(
+        "hysteresis", "the mean preference for the first pattern in an unbroken morph, over that at its start", np.nan
+    ),
 }
+# With a load after it, the name in a battery's summary of the mean auc at that load of `capacity`.
+AUC_AT_LOAD = "auc_at_load_"
 POINT = ("curve", "x", "y", "control", "runaway")
 
 

@@ -28,6 +28,8 @@ def add_commands(commands: Any) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> None:
+    from hippo_stdp.io.calibrated import MODELS
+    from hippo_stdp.io.comparison import CURVES_FIGURE, METHODS
     from hippo_stdp.protocols.compare.contest import Contest, unused_tables
     from hippo_stdp.protocols.compare.cost import estimate, forecast
     from hippo_stdp.protocols.compare.run import run_contest
@@ -47,6 +49,9 @@ def _compare(arguments: argparse.Namespace) -> None:
         return
     with default_folder("compare", arguments.out, arguments.resume) as out:
         report = run_contest(contest, venue, out, arguments.resume)
-    announce_report(arguments, report, out, *(f"{name}.csv" for name in report.tables))
+    # A folder that --resume finds complete may be of a version that wrote fewer.
+    extras = [name for name in (CURVES_FIGURE, METHODS, MODELS) if (out / name).exists()]
+    files = [*(f"{name}.csv" for name in report.tables), *extras]
+    announce_report(arguments, report, out, *files)
     if report.tables["points"].error.ne("").all():
         raise RunError(f"Every rule failed on every seed. The errors are in {out / 'points.csv'}.")

@@ -1,23 +1,36 @@
 """What `hs.compare` returns: a battery's sweep over rules, as one table."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from hippo_stdp.analysis.curves import CURVES, POINT, SCORES, over_seeds
+from hippo_stdp.analysis.curves import AUC_AT_LOAD, CURVES, POINT, SCORES, over_seeds
 from hippo_stdp.analysis.intervals import CONFIDENCE, estimate, paired_difference, rank_correlation
 from hippo_stdp.analysis.recall import CHANCE
+from hippo_stdp.errors import InputError
+from hippo_stdp.io.calibrated import MODELS, SWEEP_FOLDER, model_files, write_models
+from hippo_stdp.io.capacity_notes import capacity_notes, nearness_note
+from hippo_stdp.io.comparison_methods import methods
+from hippo_stdp.io.folders import user_path
+from hippo_stdp.io.journal import write_durably
 from hippo_stdp.io.report import Report
 from hippo_stdp.io.sweep_result import SweepResult
 from hippo_stdp.io.tables import plain_rows
+from hippo_stdp.models.display import counted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # The scores of the usual recall, and what each counts as when the network has run away.
 RECALL = {"auc": CHANCE, "auc_shuffled": math.nan, "target_rate_hz": math.nan, "other_rate_hz": math.nan}
 MIN_RULES_TO_CORRELATE = 5
+CURVES_FIGURE, METHODS = "curves.png", "methods.txt"
 _WIDTH = 120
 
 
@@ -33,6 +46,47 @@ class Comparison(Report, kind="compare"):
     def baselines(self) -> list[str]:
         """The labels of the classical memories, which follow the rules in the table."""
         return [label for label in self.table.rule.unique() if label not in set(self.tables["rules"].rule)]
+
+    @property
+    def rule_curves(self) -> pd.DataFrame:
+        """The table ``curves`` without the classical memories."""
+        curves = self.tables["curves"]
+        return curves[~curves.rule.isin(self.baselines)]
+
+    def lower_bounds(self, score: str) -> set[str]:
+        """The labels for which, on some seed, `score` reached the most that its test could show."""
+        flag = f"{score.removesuffix('_ms')}_at_limit"
+        seeds = [self.tables[name] for name in ("points", "baselines") if flag in self.tables.get(name, ())]
+        return {label for table in seeds for label in table.rule[table[flag].eq(True)]}
+
+    def methods(self) -> str:
+        """A paragraph for a methods section. Each rule's own `methods` gives its equations."""
+        return methods(self.settings, self.tables["rules"], self.table.score.unique(), self.baselines)
+
+    def plot_curves(self) -> "Figure":
+        """Draw the curves that the scores come from, in which a seed that ran away has the worst outcome."""
+        from hippo_stdp import plots
+
+        return plots.show_curves(self._with_curves())
+
+    def save_curves(self, path: str | Path) -> None:
+        """Write that figure to a new file, in the format of its extension."""
+        from hippo_stdp import plots
+
+        plots.save_curves(self._with_curves(), user_path(path))
+
+    def _with_curves(self) -> "Comparison":
+        if self.rule_curves.empty:
+            raise InputError("This comparison has no curves: it took no measures, or every run failed. Use plot().")
+        return self
+
+    def write(self, folder: Path) -> None:
+        if len(self.rule_curves):
+            self.save_curves(folder / CURVES_FIGURE)
+        if self.settings:
+            write_models(folder, self.settings, self.tables["rules"])
+            write_durably(folder / METHODS, self.methods() + "\n")
+        super().write(folder)
 
     def with_baselines(self, points: pd.DataFrame, curves: pd.DataFrame) -> "Comparison":
         """With the rows of classical memories, from their scores on this comparison's seeds and their curves."""
@@ -55,12 +109,13 @@ class Comparison(Report, kind="compare"):
     def shown(self) -> pd.DataFrame:
         rules = self.tables["rules"].set_index("rule")[["synapse_error", "gain", "efficacy_mv", "n_failed"]]
         cells = self._wide(map(_cell, self.table.itertuples()))
-        rules = rules.reindex(cells.index)
+        rules = rules.reindex(cells.index).rename(columns={"n_failed": "whole_runs_failed"})
         return rules.map(lambda value: "-" if pd.isna(value) else f"{value:.3g}").join(cells).reset_index()
 
     def __repr__(self) -> str:
         table = self.shown().set_index("rule").rename_axis(index=None).to_string(line_width=_WIDTH)
-        return "\n\n".join([self.title, table.replace("\\\n", "\n"), "\n".join(self.notes)])
+        notes = (textwrap.fill(note, _WIDTH, subsequent_indent="  ", break_on_hyphens=False) for note in self.notes)
+        return "\n\n".join([self.title, table.replace("\\\n", "\n"), "\n".join(notes)])
 
 
 def _cell(row: Any) -> str:
@@ -87,6 +142,8 @@ def comparison(
         failed[name] |= points.get(f"{score.curve}_runaways", 0) > 0
     scores = _scores(points.rule, values, failed)
     rules = rules.assign(n_failed=points.error.ne("").groupby(points.rule).sum()[rules.rule].to_numpy())
+    rules = rules.assign(model=model_files(rules.rule))
+    limits = points.filter(like="_at_limit").eq(True)
     correlation = _correlation(rules, scores)
     summary = {
         "seeds": battery.seeds,
@@ -100,12 +157,36 @@ def comparison(
         "scores": scores,
         "rules": rules,
         "curves": _curves(battery, points[ran_away]),
-        "points": pd.concat([points[["rule", "seed"]], values, points.error], axis=1),
+        "points": pd.concat([points[["rule", "seed"]], values, limits, points.error], axis=1),
         "calibration": calibration,
     }
-    title = f"Memory made by each rule: the mean of {len(battery.seeds)} seeds, +- its 95% confidence interval"
-    said = (*_notes(rules, scores, points, correlation), *notes)
-    return Comparison("compare", title, summary, tables, {}, said)
+    said = list(_notes(rules, scores, points, correlation))
+    if flattered := list(points.rule[ran_away].unique()):
+        said.append(
+            f"A plain sweep, such as the subfolder {SWEEP_FOLDER}, leaves out seeds that ran away in training, and so "
+            f"flatters: {', '.join(flattered)}. Quote these scores, and {CURVES_FIGURE}."
+        )
+    if "capacity" in taken:
+        curve = battery.curve_points[battery.curve_points.curve == "capacity"]
+        said += capacity_notes(battery.settings[0], curve, points[ran_away], tuned=not calibration.empty)
+    if len(loads := _loads(points, ran_away)):
+        tables["loads"] = loads
+        said.append(nearness_note(loads))
+    said.append(f"Once saved, {MODELS}/ has each rule as it was scored, for --model, and {METHODS} the methods.")
+    seeds = "up to " * int(values.auc.isna().any()) + counted(len(battery.seeds), "seed")
+    title = f"Memory made by each rule: the mean of {seeds}, +- its 95% confidence interval"
+    return Comparison("compare", title, summary, tables, {}, (*said, *notes))
+
+
+def _loads(points: pd.DataFrame, ran_away: pd.Series) -> pd.DataFrame:
+    """The mean auc of the patterns at each load of ``capacity``."""
+    aucs = points.filter(like=AUC_AT_LOAD).astype(float)
+    aucs.loc[ran_away] = CHANCE
+    return pd.DataFrame(
+        {"rule": label, "load": int(name.removeprefix(AUC_AT_LOAD)), **estimate(own[name])._asdict()}
+        for label, own in aucs.groupby(points.rule, sort=False)
+        for name in aucs.columns
+    )
 
 
 def _scores(labels: pd.Series, values: pd.DataFrame, failed: pd.DataFrame) -> pd.DataFrame:
@@ -166,7 +247,11 @@ def _notes(
     if len(rules) > 1:
         yield _marks_note(rules.rule.iloc[0])
     if scores.n_failed.any():
-        yield "!N So many seeds ran away or failed. A runaway scores as the worst outcome, and has no rate or timing."
+        yield (
+            f"!N On N of the {counted(points.seed.nunique(), 'seed')}, at least one test behind this score (one load, "
+            "say) ran away or failed. A runaway scores as the worst outcome, and has no rate or timing; the seed's "
+            "other tests still count. Only whole_runs_failed counts seeds that were lost altogether, as in training."
+        )
     if len(errors := points[points.error.ne("") & ~points.error.str.startswith("RunawayError")]):
         yield f"{errors.rule.iloc[0]} failed on seed {errors.seed.iloc[0]}: {errors.error.iloc[0]}"
     if edge := list(rules.rule[rules.at_edge]):

@@ -17,6 +17,7 @@ from hippo_stdp.plots.style import DPI, SIZE, literal, styled
 if TYPE_CHECKING:
     import pandas as pd
 
+    from hippo_stdp.io.comparison import Comparison
     from hippo_stdp.io.report import Report
     from hippo_stdp.io.result import Result
     from hippo_stdp.io.sweep_result import SweepResult
@@ -78,6 +79,14 @@ def show_report(report: "Report") -> Figure:
 
 def save_report(report: "Report", path: Path) -> None:
     _save(partial(_draw_report, report), path)
+
+
+def show_curves(report: "Comparison") -> Figure:
+    return shown(partial(battery.draw_comparison, report))
+
+
+def save_curves(report: "Comparison", path: Path) -> None:
+    _save(partial(battery.draw_comparison, report), path)
 
 
 def _save(draw: Callable[[Figure], None], path: Path) -> None:

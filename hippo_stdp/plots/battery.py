@@ -12,10 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hippo_stdp.analysis.curves import CURVES, over_seeds
+from hippo_stdp.analysis.recall import CHANCE, RECALLED_AUC
 from hippo_stdp.plots import autoassoc
 from hippo_stdp.plots.style import GREY, PALE, Colour, literal, palette
+from hippo_stdp.plots.sweep import seeds_used, shifted
 
 if TYPE_CHECKING:
+    from hippo_stdp.io.comparison import Comparison
     from hippo_stdp.io.result import Result
     from hippo_stdp.io.sweep_result import SweepResult
 
@@ -44,33 +47,58 @@ def draw_sweep(result: "SweepResult", figure: Figure) -> None:
         curves[label], scores[label] = (
             table[(table[varied] == values).all(axis=1)] for table in (result.curves, result.table)
         )
-        failed[label] = int(scores[label].n_failed.max())
-    title = f"Mean and 95% confidence interval over {len(result.seeds)} seeds"
+        if count := int(scores[label].n_failed.max()):
+            failed[label] = f" ({count} failed, left out)"
+    title = f"Mean and 95% confidence interval over {seeds_used(result.curves.n, len(result.seeds))}"
     if len(result.conditions) > MAX_CONDITIONS:
         title += f" (the first {MAX_CONDITIONS} of {len(result.conditions)} conditions)"
     figure.suptitle(title, fontweight="bold")
     _draw(figure, curves, scores, failed)
 
 
+def draw_comparison(report: "Comparison", figure: Figure) -> None:
+    labels, points = report.tables["rules"].rule, report.rule_curves
+    # The theories depend on the network alone, so the baselines' are everyone's.
+    theories = report.tables.get("baselines", points).reindex(columns=list(_THEORIES)).mean()
+    theory_rows = theories.rename_axis("measure").reset_index(name="mean")
+    scores = report.table.rename(columns={"score": "measure"})
+    curves = {label: points[points.rule == label] for label in labels[:MAX_CONDITIONS]}
+    own_scores = {label: pd.concat([scores[scores.rule == label], theory_rows]) for label in curves}
+    title = f"Mean and 95% confidence interval over {seeds_used(points.n, len(report.summary['seeds']))}"
+    if len(labels) > MAX_CONDITIONS:
+        title += f" (the first {MAX_CONDITIONS} of {len(labels)} rules)"
+    if points.n_runaway.any():
+        title += "\nA runaway, in training or in a test, counts as the worst outcome"
+    figure.suptitle(title, fontweight="bold")
+    _draw(figure, curves, own_scores, {}, report.tables.get("loads"))
+
+
 def _draw(
-    figure: Figure, curves: Mapping[str, pd.DataFrame], scores: Mapping[str, pd.DataFrame], failed: Mapping[str, int]
+    figure: Figure,
+    curves: Mapping[str, pd.DataFrame],
+    scores: Mapping[str, pd.DataFrame],
+    remarks: Mapping[str, str],
+    loads: pd.DataFrame | None = None,
 ) -> None:
     names = [name for name in CURVES if any((table.curve == name).any() for table in curves.values())]
-    count, colours = len(names) + ("capacity" in names), palette(len(curves))
+    count, colours = len(names) + ("capacity" in names) + (loads is not None), palette(len(curves))
     columns = min(count, 5 if count > 12 else 4)
     rows = math.ceil(count / columns)
-    figure.set_size_inches(max(8, 2.8 * columns), 1.2 + 2.3 * rows + 0.2 * (len(curves) // 3))
+    figure.set_size_inches(max(8, 2.8 * columns, 3.4 * min(columns, 3)), 1.2 + 2.3 * rows + 0.2 * (len(curves) // 3))
     grid = figure.subplots(rows, columns, squeeze=False).ravel()
     for axes, name in zip(grid, names, strict=False):
-        for table, colour in zip(curves.values(), colours, strict=True):
-            _curve(axes, table[table.curve == name], colour)
+        for place, (table, colour) in enumerate(zip(curves.values(), colours, strict=True)):
+            shift = min(7, 28 / len(curves)) * (place - (len(curves) - 1) / 2)
+            _curve(axes, table[table.curve == name], colour, shift)
         _frame(axes, name)
     if "capacity" in names:
-        _theories(grid[len(names)], scores)
+        _theories(grid[count - 1], scores)
+    if loads is not None:
+        _loads(grid[len(names)], loads, dict(zip(curves, colours, strict=True)))
     for axes in grid[count:]:
         axes.remove()
     keys = [
-        Line2D([], [], color=colour, label=literal(label) + (f" ({failed[label]} failed)" if failed.get(label) else ""))
+        Line2D([], [], color=colour, label=literal(label) + remarks.get(label, ""))
         for label, colour in zip(curves, colours, strict=True)
     ]
     if any(table.control.notna().any() for table in curves.values()):
@@ -82,7 +110,8 @@ def _draw(
     figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), max(3, columns)))
 
 
-def _curve(axes: Axes, points: pd.DataFrame, colour: Colour) -> None:
+def _curve(axes: Axes, points: pd.DataFrame, colour: Colour, shift: float) -> None:
+    """Crosses stand `shift` points to the right, since those of different conditions fall on the same value."""
     few = len(points) < 20
     if few:
         axes.vlines(points.x, points.ci_low, points.ci_high, color=colour, linewidth=1)
@@ -93,9 +122,23 @@ def _curve(axes: Axes, points: pd.DataFrame, colour: Colour) -> None:
     wild = points[points.n_runaway > 0]
     for point in (wild if few else wild.head(1)).itertuples():
         place = point.x, np.nan_to_num(point.mean)
-        axes.plot(*place, "x", color=colour, markersize=8, markeredgewidth=1.5, zorder=4)
+        (cross,) = axes.plot(*place, "x", color=colour, markersize=6, markeredgewidth=1.5, zorder=4)
+        cross.set(transform=shifted(axes, shift), clip_on=False)
         if point.n_runaway != point.n:
-            axes.annotate(point.n_runaway, place, (5, 3), textcoords="offset points", color=colour, size="small")
+            axes.annotate(
+                point.n_runaway, place, (shift - 2, 5), textcoords="offset points", color=colour, size="small"
+            )
+
+
+def _loads(axes: Axes, loads: pd.DataFrame, colours: Mapping[str, Colour]) -> None:
+    for label, colour in colours.items():
+        own = loads[loads.rule == label]
+        axes.vlines(own.load, own.ci_low, own.ci_high, color=colour, linewidth=1)
+        axes.plot(own.load, own["mean"], "o-", color=colour, markersize=3)
+    for level, word in ((RECALLED_AUC, "recalled"), (CHANCE, "chance")):
+        axes.axhline(level, color=GREY, linewidth=0.8, linestyle="--", zorder=0)
+        axes.text(0.99, level - 0.01, word, color=GREY, ha="right", va="top", transform=axes.get_yaxis_transform())
+    axes.set(title="Recall at each load", xlabel=CURVES["capacity"].x, ylabel="mean auc", ylim=(0.37, 1.03))
 
 
 def _frame(axes: Axes, name: str) -> None:

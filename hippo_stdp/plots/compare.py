@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from hippo_stdp.analysis.recall import CHANCE
-from hippo_stdp.plots.style import BLUE, GREY, ORANGE, RED, SHADE, literal
+from hippo_stdp.plots.style import BLUE, GREY, RED, SHADE, literal
+from hippo_stdp.plots.sweep import seeds_used, shifted
 
 if TYPE_CHECKING:
     from hippo_stdp.io.comparison import Comparison
@@ -16,6 +18,11 @@ if TYPE_CHECKING:
 _COLUMNS = 6
 _SCALES = {"auc": "auc", "hz": "rate (Hz)", "ms": "time (ms)", "capacity": "patterns"}
 _LEFT_OUT = ("auc_shuffled", "other_rate_hz")
+_CALM: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 3.5}
+_WILD: dict[str, Any] = {"color": RED, "marker": "x", "markersize": 5.5, "markeredgewidth": 1.3}
+_CLASSICAL: dict[str, Any] = {"color": GREY, "marker": "D", "markersize": 3.5}
+_SHUFFLED: dict[str, Any] = {"color": "black", "marker": "|", "markersize": 5}
+_AT_LEAST: dict[str, Any] = {"color": "black", "marker": r"$\rightarrow$", "markersize": 8, "markeredgewidth": 0.2}
 
 
 def draw(report: "Comparison", figure: Figure) -> None:
@@ -24,12 +31,12 @@ def draw(report: "Comparison", figure: Figure) -> None:
     labels = list(scores.rule.unique())
     columns = min(_COLUMNS, len(names) + 1)
     rows = math.ceil((len(names) + 1) / columns)
-    figure.set_size_inches(2.2 + 1.55 * max(columns, 4), 0.7 + rows * (0.95 + 0.14 * len(labels)))
+    figure.set_size_inches(2.2 + 1.55 * max(columns, 4), 1.0 + rows * (0.95 + 0.14 * len(labels)))
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     _synapse_errors(grid[0], rules)
     for axes, name in zip(grid[1:], names, strict=False):
-        _score(axes, name, scores[scores.score == name], len(rules))
-    grid[1].plot(scores["mean"][scores.score == "auc_shuffled"], range(len(labels)), "|", color="black", markersize=5)
+        _score(axes, name, scores[scores.score == name], len(rules), report.lower_bounds(name))
+    grid[1].plot(scores["mean"][scores.score == "auc_shuffled"], range(len(labels)), linestyle="", **_SHUFFLED)
     for axes in grid[len(names) + 1 :]:
         axes.remove()
     for axes in grid[: len(names) + 1]:
@@ -39,15 +46,23 @@ def draw(report: "Comparison", figure: Figure) -> None:
             axes.axhline(len(rules) - 0.5, color=GREY, linewidth=0.6, linestyle=":")
     grid[0].set_yticks(range(len(labels)), map(literal, labels))
     grid[0].set_ylim(len(labels) - 0.5, -0.5)
-    key = f"Mean and 95% interval over {len(report.summary['seeds'])} seeds. Red cross: some ran away or failed. "
-    key += "Black tick: weights shuffled."
-    if report.baselines:
-        key += "\nOrange diamond: a classical memory on the same cues."
+    marks = {
+        "a rule": (_CALM, True),
+        "a rule, with a test that ran away or failed": (_WILD, scores.n_failed.any()),
+        "a classical memory on the same cues": (_CLASSICAL, report.baselines),
+        "weights shuffled": (_SHUFFLED, True),
+        "a lower bound": (_AT_LEAST, any(map(report.lower_bounds, names))),
+    }
+    keys = [Line2D([], [], linestyle="", label=label, **style) for label, (style, used) in marks.items() if used]
+    seeds = seeds_used(scores.n[scores.score.isin(names)], len(report.summary["seeds"]))
+    key = f"Mean and 95% interval over {seeds}."
+    if scores.n_failed.any():
+        key += " A runaway scores as the worst outcome, and has no rate or timing."
     if found := report.summary["fit_against_auc"]:
         key += "\nA better fit to the synapse data against auc: Spearman's rho {spearman:+.2f}, p = {p:.2g}.".format(
             **found
         )
-    figure.supxlabel(key, fontsize="medium")
+    figure.legend(handles=keys, title=key, loc="outside lower center", ncols=3)
 
 
 def _synapse_errors(axes: Axes, rules: pd.DataFrame) -> None:
@@ -60,13 +75,15 @@ def _synapse_errors(axes: Axes, rules: pd.DataFrame) -> None:
     axes.set_xlabel("E / E of no change")
 
 
-def _score(axes: Axes, name: str, rows: pd.DataFrame, n_rules: int) -> None:
+def _score(axes: Axes, name: str, rows: pd.DataFrame, n_rules: int, lower_bounds: set[str]) -> None:
     for place, row in enumerate(rows.itertuples()):
-        style: dict[str, Any] = {"color": RED, "fmt": "x"} if row.n_failed else {"color": BLUE, "fmt": "o"}
-        if place >= n_rules:
-            style = {"color": ORANGE, "fmt": "D"}
+        style = _CLASSICAL if place >= n_rules else _WILD if row.n_failed else _CALM
         if row.n:
-            axes.errorbar(row.mean, place, xerr=row.ci_high - row.mean if row.n > 1 else 0, markersize=3.5, **style)
+            axes.errorbar(row.mean, place, xerr=row.ci_high - row.mean if row.n > 1 else 0, linestyle="", **style)
+            if row.rule in lower_bounds:
+                end = row.ci_high if row.n > 1 else row.mean
+                axes.plot(end, place, transform=shifted(axes, 8), clip_on=False, label="lower bound", **_AT_LEAST)
+                axes.margins(x=0.15)
         elif row.n_failed:
             axes.text(0.03, place, "failed", color=RED, va="center", size="small", transform=axes.get_yaxis_transform())
     if name.endswith("auc"):

@@ -100,6 +100,8 @@ def test_an_overload_runs_away_and_costs_nothing_else(ideal):
         "capacity_runaways"
     ]
     assert (ideal.summary["capacity"], ideal.summary["capacity_at_limit"]) == (3, False)
+    assert ideal.summary["auc_at_load_3"] >= 0.9
+    assert ideal.summary["auc_at_load_60"] == 0.5
 
 
 def test_one_shot_learning_starts_from_nothing(ideal):

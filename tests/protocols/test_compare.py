@@ -118,6 +118,12 @@ def test_a_stepped_rule_is_announced(cpp, capsys):
     assert size["core_seconds"]["izhikevich2007"] > 30 * size["core_seconds"]["ca3"]
 
 
+def test_the_estimate_counts_the_compilation_of_each_rule(cpp, capsys):
+    brief = ["--rounds", "0", "--seeds", "1", "--measures", "none", *set_flags(SMALL)]
+    assert main(["compare", "ca3", "bush2010", "--dry-run", "--json", *brief]) == 0
+    assert all(15 <= each <= 45 for each in json.loads(capsys.readouterr().out)["core_seconds"].values())
+
+
 def test_rules_as_given_have_the_scores_of_their_own_runs(cpp):
     rules = {"mine": hs.rule("ca3"), "depressing": hs.PairSTDP(a_plus=0)}
     settings = SMALL | {"simulation.precision": "single"}
@@ -156,4 +162,8 @@ def test_calibration_rescues_a_slow_rule_and_an_interrupted_command_resumes(cpp,
     assert report.means.auc["slow"] > 0.75
     assert any("Only the rule of slow.toml was used" in note for note in report.notes)
     assert len(hs.load("out/battery").curves) == 2 * 3
+    assert "leave out every seed whose whole run failed" in (tmp_path / "out/battery/README.txt").read_text()
+    model = f"out/{report.tables['rules'].model[0]}"
+    assert main(["run", "out/battery.toml", "--model", model, "--seed", "102", "--json", "--out", "again"]) == 0
+    assert json.loads(capsys.readouterr().out)["lost_cells_auc"] == report.tables["points"].lost_cells_auc[1]
     assert main([*command, "--resume"]) == 0

@@ -8,6 +8,7 @@ from typing import Any
 from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.errors import InputError
+from hippo_stdp.io.calibrated import with_gain
 from hippo_stdp.io.rules import rest_of_model
 from hippo_stdp.io.settings import flatten, read_model, resolve
 from hippo_stdp.models.fields import checked, integer, plain
@@ -103,8 +104,7 @@ class Contest:
     def changes(self, label: str, candidate: Candidate) -> dict[str, Any]:
         rule = self.rules[label]
         if self.rounds:
-            own = getattr(rule.mechanisms.get("learning_gain"), "learning_gain", 1.0)
-            rule = rule.updated({"mechanisms": {"learning_gain": {"learning_gain": own * candidate.gain}}})
+            rule = with_gain(rule, candidate.gain)
         network = self.settings.network
         return {
             "rule": rule,

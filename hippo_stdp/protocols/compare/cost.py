@@ -9,16 +9,20 @@ from hippo_stdp.protocols.battery import Battery
 from hippo_stdp.protocols.compare.contest import Contest
 from hippo_stdp.protocols.sweep.venue import Venue
 
+# Of one core, for a rule's network when no earlier run has left it built.
+COMPILE_S = 25
+
 
 def estimate(contest: Contest, venue: Venue) -> dict[str, Any]:
-    """The number of runs, and for each rule roughly the seconds of one core that they take."""
+    """The number of runs, and for each rule roughly the seconds of one core that they take, with compilation."""
     tuning_runs, seconds, stepped = tuning.runs(contest.rounds) * len(contest.tuning_seeds), {}, []
     plan = contest.scoring(dict.fromkeys(contest.rules, tuning.AS_GIVEN), venue)
     for label, condition in zip(contest.rules, plan.conditions, strict=True):
         battery = Battery(resolve(Battery.defaults, condition["settings"]), contest.seeds[0])
         battery.choose_patterns(plan.patterns.get(condition["patterns"]))
         simulated_s = len(contest.seeds) * battery.simulated_s + tuning_runs * battery.steps * battery.dt_s
-        seconds[label] = round(simulated_s * seconds_per_second(battery.circuit, venue.mode))
+        compiling_s = 0 if venue.mode == "numpy" else COMPILE_S
+        seconds[label] = round(compiling_s + simulated_s * seconds_per_second(battery.circuit, venue.mode))
         stepped += [label] * is_stepped(battery.circuit)
     runs = len(contest.rules) * (tuning_runs + len(contest.seeds))
     return {"runs": runs, "core_seconds": seconds, "stepped": stepped}

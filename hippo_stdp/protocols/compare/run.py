@@ -13,9 +13,11 @@ from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.curves import SCORES
 from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.errors import InputError, UnstableError
+from hippo_stdp.io.calibrated import SWEEP_FOLDER
 from hippo_stdp.io.comparison import Comparison, baseline_scores, comparison
 from hippo_stdp.io.folders import free_folder, new_folder
 from hippo_stdp.io.formats import read_json
+from hippo_stdp.io.journal import write_durably
 from hippo_stdp.io.report import REPORT, Report
 from hippo_stdp.io.rules import named_rules
 from hippo_stdp.io.settings import flatten, read_model, resolve
@@ -42,6 +44,11 @@ from hippo_stdp.protocols.synapse.scoreboard import scoreboard
 
 log = logging.getLogger(__name__)
 _TUNING = {"measures.run": "none", "measures.controls": "none"}
+_ABOUT_THE_SWEEP = """\
+These are the comparison's runs, as a plain sweep. Its tables and figure leave out every seed whose whole run failed
+(n_failed), which flatters a rule that runs away in training. The comparison scores such a seed as the worst outcome.
+Quote scores.csv, curves.csv and curves.png of the folder above.
+"""
 
 
 def compare(
@@ -130,7 +137,8 @@ def run_contest(contest: Contest, venue: Venue, out: str | Path | None, resume: 
         report = _hold(contest, wanted, venue, work)
         with new_folder(path) as folder:
             report.write(folder)
-            shutil.copytree(work / "battery", folder / "battery")
+            shutil.copytree(work / SWEEP_FOLDER, folder / SWEEP_FOLDER)
+            write_durably(folder / SWEEP_FOLDER / "README.txt", _ABOUT_THE_SWEEP)
     return report
 
 
@@ -150,7 +158,7 @@ def _hold(contest: Contest, described: dict[str, Any], venue: Venue, work: Path 
     chosen = {label: tuning.chosen(own) for label, own in scores.items()}
     log.info("Measuring.")
     plan = contest.scoring(chosen, venue)
-    battery = sweep("battery", plan)
+    battery = sweep(SWEEP_FOLDER, plan)
     log.info("Scoring the rules on the synapse data.")
     rules = pd.DataFrame(
         {

@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.analysis.capacity import treves_rolls, willshaw
-from hippo_stdp.analysis.recall import RECALLED_AUC
+from hippo_stdp.analysis.curves import AUC_AT_LOAD
+from hippo_stdp.analysis.recall import CHANCE, RECALLED_AUC
 from hippo_stdp.engine.job import Job
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.models.ca3 import RECURRENT
@@ -83,4 +84,8 @@ class Capacity(_Afresh):
             "capacity_at_limit": bool(recalled.iloc[-1] == recalled.max() > 0),
             "capacity_willshaw": willshaw(*network, self.settings.cue_size(self.pattern_size)),
             "capacity_treves_rolls": treves_rolls(*network),
+            **{
+                f"{AUC_AT_LOAD}{probe.levels[0]}": CHANCE if probe.job.failure() else probe.aucs().mean()
+                for probe in self.probes
+            },
         }
