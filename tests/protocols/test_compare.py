@@ -118,6 +118,15 @@ def test_a_stepped_rule_is_announced(cpp, capsys):
     assert size["core_seconds"]["izhikevich2007"] > 30 * size["core_seconds"]["ca3"]
 
 
+def test_a_file_that_is_both_rule_and_model_is_not_said_to_be_half_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(compare, "run_contest", lambda contest, *_: contest.notes)
+    file = tmp_path / "mine.toml"
+    file.write_text("[rule]\na_plus = 0.008\n[network]\nw0 = 0.5\n")
+    assert hs.compare(file, model=file) == ()
+    assert "Only the rule of" in hs.compare(file)[0]
+    assert "[rule] table" in hs.compare("ca3", model=file)[0]
+
+
 def test_the_estimate_counts_the_compilation_of_each_rule(cpp, capsys):
     brief = ["--rounds", "0", "--seeds", "1", "--measures", "none", *set_flags(SMALL)]
     assert main(["compare", "ca3", "bush2010", "--dry-run", "--json", *brief]) == 0

@@ -46,6 +46,7 @@ SCHEDULE = {
         "spurious": "0.25, 0.5",
     },
 }
+_ONLY_RULE = "Only the rule of {} was used. Give the file as the model too, to run every rule in its network."
 Entries = Mapping[str, tuple[str, Candidate]]
 
 
@@ -92,7 +93,11 @@ class Contest:
         if both := sorted(set(scored) & set(tuned)):
             raise InputError(f"Seed {both[0]} is both calibrated and scored on, which flatters a rule. Change one.")
         network = read_model(model) if model else NETWORK
-        if "rule" in network:
+        notes = list(notes)
+        if (only_rule := _ONLY_RULE.format(model)) in notes:
+            # The file is both a rule and the model, so all of it is used.
+            notes.remove(only_rule)
+        elif "rule" in network:
             notes = [*notes, f"The [rule] table of {model} was not used. Name that file as a rule to compare it."]
         base = battery_settings(network, settings, measures, patterns)
         contest = cls(rules, base, patterns, scored, tuned, rounds, tuple(notes))
@@ -148,8 +153,4 @@ def battery_settings(network: Mapping[str, Any], settings: Any, measures: Any, p
 def unused_tables(given: Any) -> list[str]:
     """Notes on the rules' files that describe a network too."""
     files = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
-    return [
-        f"Only the rule of {each} was used. Give the file as the model too, to run every rule in its network."
-        for each in files
-        if rest_of_model(each).keys() - {"citation"}
-    ]
+    return [_ONLY_RULE.format(each) for each in files if rest_of_model(each).keys() - {"citation"}]
