@@ -56,7 +56,13 @@ def test_ctrl_c_then_kill_then_resume_equals_an_unbroken_run(cpp, quick_build, t
     size = (job / "excitatory.spikes").stat().st_size
     start_and_stop([*command, "--resume"], spikes_beyond(job, size + 200_000), signal.SIGKILL)
     assert not (job / "finished.txt").exists()
-    assert (job / "checkpoint").exists()
+    good = (job / "checkpoint").read_bytes()
+
+    # The step follows the program's mark. A forger would put the checksum right, so that must not be what stops it.
+    (job / "checkpoint").write_bytes(good[:8] + np.int32(-1).tobytes() + good[12:])
+    with pytest.raises(hs.RunError, match="checkpoint is damaged: it holds an impossible value"):
+        run(settings=LONG, out=out, resume=True, progress=False)
+    (job / "checkpoint").write_bytes(good)
 
     assert_same_run(run(settings=LONG, out=out, resume=True, progress=False), run(settings=LONG, progress=False))
     assert [path.name for path in tmp_path.iterdir()] == ["my run"]

@@ -37,10 +37,15 @@ class _Device(CPPStandaloneDevice):
     def code_object_class(self, codeobj_class: Any = None, fallback_pref: Any = None) -> type:
         return _CodeObject
 
-    def for_each_array(self, function: str) -> str:
-        """C++ that calls ``function("owner.variable", data, size)`` on each of Brian2's arrays."""
+    def for_each_array(self, function: str, *, state_only: bool = False) -> str:
+        """C++ that calls ``function("owner.variable", data, size)`` on each of Brian2's arrays.
+
+        The state leaves out Brian2's indices, which are fixed or made anew in each step.
+        """
         lines = []
         for variable in self.arrays:
+            if state_only and (variable.read_only or variable.name.startswith("_")):
+                continue
             array = self.get_array_name(variable, access_data=False)
             dynamic = isinstance(variable, DynamicArrayVariable)
             data = f"{array}.data(), {array}.size()" if dynamic else f"{array}, _num_{array}"
@@ -61,7 +66,7 @@ def write_project(plans: Blueprint, folder: Path) -> None:
                 connect_from_files(synapses)
         device.insert_code(
             "before_network_run",
-            device.for_each_array("hs::control().watch")
+            device.for_each_array("hs::control().watch", state_only=True)
             + "\nhs_clock.timestep[0] = hs::control().begin();"
             + "\nhs_network.t = hs_clock.t[0] = hs_clock.timestep[0] * hs_clock.dt[0];",
         )

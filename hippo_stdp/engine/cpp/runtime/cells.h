@@ -11,7 +11,10 @@ public:
     explicit DelayLine(int longest) : slots(longest + 1) {}
     void send(int arrival, int32_t cell) { at(arrival).push_back(cell); }
     std::vector<int32_t>& at(int step) { return slots[step % slots.size()]; }
-    void persist(Checkpoint& checkpoint) { checkpoint.keep(slots); }
+    void persist(Checkpoint& checkpoint, int cells) { checkpoint.keep_indices(slots, cells); }
+    bool in_order() const {
+        return std::all_of(slots.begin(), slots.end(), [](auto& slot) { return std::is_sorted(slot.begin(), slot.end()); });
+    }
 
 private:
     std::vector<std::vector<int32_t>> slots;
@@ -72,9 +75,10 @@ public:
     void persist(Checkpoint& checkpoint) override {
         write();
         record.persist(checkpoint);
-        axons.persist(checkpoint);
+        axons.persist(checkpoint, size);
         checkpoint.keep(next);
-        if (!signal.empty()) checkpoint.keep(held);
+        checkpoint.require(0 <= next && next <= int64_t(switch_step.size()));
+        checkpoint.keep(held);
         checkpoint.keep(counts);
         checkpoint.keep(recent);
         checkpoint.keep(too_fast);

@@ -33,7 +33,7 @@ struct Component {
     stop_unstable("not_finite " + name + " " + std::to_string(step));
 }
 
-// One of Brian2's own arrays: set from job.txt, watched for NaN and kept in checkpoints.
+// One of Brian2's arrays of state: watched for NaN and kept in checkpoints.
 template <class T>
 struct Variable : Component {
     Variable(const std::string& name, T* values, size_t count) : name(name), values(values), count(count) {}
@@ -127,6 +127,8 @@ private:
         if (build != HS_BUILD + team().size)
             fail("the checkpoint is another program's; resume with the same versions and --threads, or delete it");
         checkpoint.keep(step);
+        checkpoint.require(start <= step && step <= stop);
+        checkpoint.step = step;
         for (const auto& list : {variables, components})
             for (Component* component : list) component->persist(checkpoint);
         checkpoint.seal();

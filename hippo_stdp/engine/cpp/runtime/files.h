@@ -124,7 +124,8 @@ void save(const std::string& path, const T* values, size_t count) {
     file.sync();
 }
 
-// Saves or restores state. One function lists what to keep, so the two directions cannot drift apart.
+// Saves or restores state. One function lists what to keep, so the two directions cannot drift apart. Anyone can
+// forge a checksum, so whatever is used as a size or an index is checked too.
 class Checkpoint {
 public:
     Checkpoint(const std::string& path, bool saving) : saving(saving), file(path, saving ? "wb" : "rb") {}
@@ -146,28 +147,40 @@ public:
     }
     template <class T, class A>
     void keep(std::vector<T, A>& values) {
+        keep(values.data(), values.size());
+    }
+    template <class T, class A>
+    void keep_growing(std::vector<T, A>& values) {
         uint64_t count = values.size();
         keep(count);
-        if (!saving && count > uint64_t(file.size())) damaged();
+        require(saving || count <= uint64_t(file.size()));
         values.resize(count);
-        keep(values.data(), count);
+        keep(values);
     }
-    template <class T>
-    void keep(std::vector<std::vector<T>>& lists) {
-        for (auto& list : lists) keep(list);
+    void keep_indices(std::vector<std::vector<int32_t>>& lists, int64_t limit) {
+        for (auto& list : lists) {
+            keep_growing(list);
+            for (int32_t index : list) require(0 <= index && index < limit);
+        }
+    }
+    void require(bool possible) {
+        if (!possible) damaged("it holds an impossible value");
     }
     // Ends a part of the file with a checksum of everything so far.
     void seal() {
         uint64_t expected = sum, found = sum;
         keep(found);
-        if (found != expected) damaged();
+        if (found != expected) damaged("its checksum is wrong");
         if (saving) file.sync();
     }
 
     const bool saving;
+    int32_t step = 0;
 
 private:
-    [[noreturn]] void damaged() { fail(file.path + " is damaged; delete it to run this part from its start"); }
+    [[noreturn]] void damaged(const std::string& sign) {
+        fail(file.path + " is damaged: " + sign + "; delete it to run this part from its start");
+    }
     File file;
     uint64_t sum = 0;
 };

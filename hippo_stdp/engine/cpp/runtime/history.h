@@ -93,7 +93,16 @@ struct History {
         checkpoint.keep(recent);
         checkpoint.keep(remembered);
         checkpoint.keep(logged);
-        checkpoint.keep(log);
+        checkpoint.keep_growing(log);
+        checkpoint.require(0 <= since && since <= checkpoint.step);
+        // A spike's predecessor is earlier and, unless every row has seen it, among the log's first `entries`.
+        const auto linked = [&](int step, int before, int entry, size_t entries) {
+            return -1 <= before && before <= step && step <= checkpoint.step &&
+                   (before < since || (size_t(entry) < entries && log[entry].step == before));
+        };
+        for (size_t n = 0; n < log.size(); n++) checkpoint.require(linked(log[n].step, log[n].before, log[n].earlier, n));
+        for (size_t cell = 0; cell < recent.size(); cell++)
+            checkpoint.require(linked(recent[cell].last, recent[cell].before, logged[cell], log.size()));
     }
 
     int32_t since = 0;  // every row has seen the spikes before this step

@@ -99,10 +99,15 @@ public:
 
     void persist(Checkpoint& checkpoint) override {
         Base::persist(checkpoint);
-        dendrites.persist(checkpoint);
+        dendrites.persist(checkpoint, target.size);
+        checkpoint.require(dendrites.in_order());
         checkpoint.keep(w);
         checkpoint.keep(own);
-        checkpoint.keep(copies);
+        for (auto& sources : copies) {
+            checkpoint.keep(sources);
+            for (const Source& cell : sources)
+                checkpoint.require(0 <= cell.last && cell.last <= cell.unseen && cell.unseen <= checkpoint.step);
+        }
         for (Block& block : blocks) {
             block.history.persist(checkpoint);
             checkpoint.keep(block.traces);

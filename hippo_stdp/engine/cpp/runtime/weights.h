@@ -87,7 +87,7 @@ template <class Pathway>
 class OrdinarySynapses : public Weights<double> {
 public:
     OrdinarySynapses(const std::string& name, std::vector<double>& w, std::vector<Pathway*> pathways)
-        : Weights(name), pathways(pathways) {
+        : Weights(name), pathways(pathways), synapses(w.size()) {
         start_weights(w.data(), w.size());
     }
 
@@ -96,12 +96,14 @@ public:
         for (Pathway* pathway : pathways)
             for (auto* queue : pathway->queue) {
                 checkpoint.keep(queue->offset);
-                checkpoint.keep(queue->queue);
+                checkpoint.require(size_t(queue->offset) < queue->queue.size());
+                checkpoint.keep_indices(queue->queue, synapses);
             }
     }
 
 private:
     std::vector<Pathway*> pathways;
+    const int64_t synapses;
 };
 
 }  // namespace hs
