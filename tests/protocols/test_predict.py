@@ -117,6 +117,8 @@ def test_z_finds_timing_that_a_bound_hides():
     assert clipped.table.z.to_numpy() == pytest.approx(free.table.z.to_numpy())
     z = clipped.matrix(measure="z")
     assert z.loc["lead", "follow"] > 10 and abs(z.loc["lead", "other"]) < 3
+    alone = hs.predict(hs.SymmetricSTDP(a_plus=0.01), spikes=table, pre="other", post="lead")
+    assert alone.table.z[0] == pytest.approx(z.loc["other", "lead"])
     soft = hs.predict(hs.PairSTDP(a_plus=0.5, a_minus=0.001, weight_dependence="soft_bounds"), table).table
     assert soft.z.isna().all() and (soft.sd_jittered > 0).all()
 

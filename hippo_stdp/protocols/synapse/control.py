@@ -36,12 +36,15 @@ class Control:
         return self.surrogates if self.units.last_s - self.units.first_s >= self.jitter_s else 0
 
     def changes(self, predictor: Predictor) -> Iterator[Times]:
-        """Each surrogate's change for every pair. Every rule meets the same surrogates."""
+        """Each surrogate's change for every pair. A unit has the same surrogates for any rule, beside any others."""
         units = self.units
 
         def run(draw: int) -> Times:
-            rng = generator(predictor.conditions.seed, "jitter", draw)
-            trains = [jittered(each, self.jitter_s, units.first_s, units.last_s, rng) for each in units.trains]
+            rngs = (generator(predictor.conditions.seed, "jitter", draw, str(label)) for label in units.labels)
+            trains = [
+                jittered(train, self.jitter_s, units.first_s, units.last_s, rng)
+                for train, rng in zip(units.trains, rngs, strict=True)
+            ]
             return predictor.changes(trains, units.trains, units.pairs, draw)
 
         pool = ThreadPoolExecutor(os.cpu_count())
