@@ -25,7 +25,9 @@ def redraw(name: str, command: str) -> None:
         subprocess.run([sys.executable, "-m", "hippo_stdp", *arguments], cwd=DOCS.parent, check=True)
         with Image.open(Path(scratch, "figure.png")) as figure:
             # A palette takes a third of the space.
-            figure.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(DOCS / "figures" / f"{name}.png")
+            figure.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2).save(
+                DOCS / "figures" / f"{name}.png"
+            )
 
 
 if __name__ == "__main__":
