@@ -15,6 +15,8 @@ USE_A_COMPILER = ("1_first_memory", "4_your_own_rule", "6_long_runs_and_sweeps",
 # Words of each notebook, and what must then hold in its kernel.
 CLAIMS = {
     "1_first_memory": {
+        "Another 125 inhibit": "result.network['n_inhibitory'] == 125",
+        "about 22 Hz": "abs(result.summary['inhibitory_rate_hz'] - 22) < 1",
         "scores above 0.9": "result.summary['auc'] > 0.9",
         "within 0.05 of chance": "all(abs(result.summary[f'auc_{c}'] - 0.5) < 0.05 for c in ('untrained', 'shuffled'))",
         "learnt at 20 Hz": "abs(result.summary['foreground_rate_hz'] - 20) < 3",
@@ -61,6 +63,11 @@ CLAIMS = {
         "stays near chance": "all(abs(each.summary['auc_shuffled'] - 0.5) < 0.05 for each in probes.values())",
         "recall improves with training": "(np.diff(sweep.table.query('measure == \"auc\"')['mean'][::2]) > 0.1).all()",
         "it stays under 0.6": "sweep.table.query('measure == \"auc\"')['mean'][1::2].max() < 0.6",
+        # Student's t is 2.776 for two samples of three, and 4.303 for one.
+        "an unpaired interval would be the narrower": (
+            "paired.query('measure == \"auc\"').eval('ci_high - ci_low').iloc[-1] > "
+            "2.776 / 4.303 * np.hypot(*sweep.table.query('measure == \"auc\"').eval('ci_high - ci_low')[-2:])"
+        ),
         "well below zero": "paired[paired.measure == 'auc'].ci_high.iloc[-1] < -0.2",
     },
     "7_sequences_and_space": {
@@ -75,7 +82,7 @@ CLAIMS = {
         "There is no replay": "not any(replay.summary[f'forward_{c}'] for c in ('blocked', 'shuffled', 'locked'))",
         "a gridness above 1": "grid.summary['gridness'] > 1",
         "under 0.3 in 95%": "grid.summary['gridness_shuffled_95'] < 0.3",
-        "gridness is below zero": "grid.summary['gridness_control'] < 0",
+        "mean gridness is below zero": "grid.summary['gridness_control'] < 0",
     },
     "8_classical_models": {
         "an auc above 0.95": "scores['20 patterns'].drop('hopfield').min() > 0.95",
@@ -83,6 +90,12 @@ CLAIMS = {
         "are worse with 600": "scores['600 patterns'].max() < 0.9",
         "falls to chance": "scores['600 patterns']['willshaw'] < 0.55",
         "fails even with 20": "scores['20 patterns']['hopfield'] < 0.55",
+        "the linear memory beats": "scores['600 patterns']['linear'] > scores['600 patterns']['covariance']",
+        "stopped after one, it is the better": (
+            "recall(type('Once', (classical.SparseCovariance,), {'STEPS': 1}), 600, 40)[0] > "
+            "scores['600 patterns']['linear']"
+        ),
+        "over 90% of their variance": "bcm.summary['bcm_variance_explained'] > 0.9",
         "within 0.015 of the theory": "abs(hopfield.summary['patterns_per_cell'] - 0.138) < 0.015",
         "No update raises the energy": "hopfield.summary['energy_rises'] == hopfield.summary['recalled_shuffled'] == 0",
         "a selectivity of 0.75": "bcm.summary['selectivity_before'] < 0.2 and bcm.summary['selectivity'] > 0.74",
@@ -134,6 +147,8 @@ def test_a_stored_notebook_is_complete_and_clean(path):
     assert not re.search(r'[\s"\'](/tmp|/home|/root|/Users|/opt)/| at 0x|\d%\|', json.dumps(cells))
     assert text.startswith("# ")
     assert " # " not in text
+    exercises, answers = (re.findall(r"(?m)^\d\. ", part) for part in notebook.cells[-1].source.split("<details>"))
+    assert exercises == answers != []
     assert [link for link in re.findall(r"\]\(([^)]+)\)", text) if not (path.parent / link).exists()] == []
     assert [words for words in CLAIMS[path.stem] if words not in text] == []
 
@@ -169,3 +184,18 @@ def test_a_figure_shows_once_however_it_is_asked_for_and_leaves_the_style_alone(
     }
     notebook = execute(new_notebook(cells=list(map(new_code_cell, shown))), tmp_path)
     assert {cell.source: figures(cell) for cell in notebook.cells} == shown
+
+
+@pytest.mark.notebook
+def test_a_progress_bar_is_not_an_error_and_leaves_nothing_behind(tmp_path):
+    source = (
+        "from hippo_stdp.engine.runner import progress_bar\n"
+        "with progress_bar('Working', 4, done=1):\n"
+        "    {}\n"
+        "print('done')"
+    )
+    # A new line keeps what the bar showed at that moment.
+    cells = [new_code_cell(source.format(inside)) for inside in ("pass", "print()")]
+    [after], [during] = (cell.outputs for cell in execute(new_notebook(cells=cells), tmp_path).cells)
+    assert (after.name, after.text) == ("stdout", "done\n")
+    assert during.text.startswith("Working  25%|")
