@@ -46,7 +46,7 @@ def _data(axes: Axes, points: pd.DataFrame, errors: Any) -> None:
     if errors.use == "fit":
         panel.predicted(points.held_out, color=ORANGE, marker="x", linestyle="none", label="held out")
         scores = f"E {errors.error:.3g}, held out {errors.error_held_out:.3g}"
-    panel.measured("")
+    panel.measured()
     axes.set_title(f"{literal(errors.data)}\n{scores}, no change {errors.error_no_change:.3g}", size="medium")
 
 

@@ -25,13 +25,13 @@ def heading(panel: SubFigure, title: str) -> None:
     panel.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize="medium")
 
 
-def rate_map(axes: Axes, rates_hz: Any, peak_hz: float | None = None) -> None:
+def rate_map(axes: Axes, rates_hz: Any) -> None:
     """From zero to the map's own peak, which is printed. Unvisited bins are white."""
-    own = float(np.nanmax(rates_hz))
-    axes.imshow(rates_hz.T, origin="lower", cmap=style.RATES, vmin=0, vmax=max(peak_hz or own, 1))
+    peak_hz = float(np.nanmax(rates_hz))
+    axes.imshow(rates_hz.T, origin="lower", cmap=style.RATES, vmin=0, vmax=max(peak_hz, 1))
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
-    axes.set_title(f"{own:.0f} Hz", fontweight="normal", fontsize="small", pad=2)
+    axes.set_title(f"{peak_hz:.0f} Hz", fontweight="normal", fontsize="small", pad=2)
 
 
 def map_rows(panel: SubFigure, rows: dict[str, Any], columns: int) -> None:

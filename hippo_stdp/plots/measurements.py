@@ -46,7 +46,7 @@ class Panel:
         marks["markevery"] = list(np.insert(alone.to_numpy(), gaps, False))
         self.axes.plot(places, heights, **(style if "marker" in style else marks | style))
 
-    def measured(self, title: str) -> None:
+    def measured(self) -> None:
         """Drawn last, since it sets the limits: one wild rule must not flatten the data."""
         axes, points = self.axes, self.points
         zero_line(axes)
@@ -55,8 +55,7 @@ class Panel:
             marks: dict[str, Any] = {"fmt": marker, "markerfacecolor": face, "label": None if index else "measured"}
             axes.errorbar(rows[self.along] if self.along else self.places, rows.change, rows["sem"], **marks, **style)
         low, high = min((points.change - points["sem"]).min(), 0), max((points.change + points["sem"]).max(), 0)
-        axes.set(title=literal(title), ylabel="change (%)")
-        axes.set(ylim=(low - 0.3 * (high - low), high + 0.3 * (high - low)))
+        axes.set(ylabel="change (%)", ylim=(low - 0.3 * (high - low), high + 0.3 * (high - low)))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.3g}"))
         axes.set_xlabel(_AXES.get(str(self.along), "" if len(points) <= _MOST_LABELS else "row"))
         if self.along == "frequency_hz" and points.dt_ms.isna().all():

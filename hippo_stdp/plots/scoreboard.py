@@ -48,7 +48,7 @@ def draw(report: "Scoreboard", figure: Figure) -> None:
                 style = {"color": colours[row.rule], "linewidth": 1.5, "zorder": 3, "label": label}
             panel.predicted(predictions.predicted[(predictions.rule == row.rule) & (predictions.data == name)], **style)
         handles = axes.get_legend_handles_labels()
-        panel.measured("")
+        panel.measured()
         axes.legend(*handles, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, fontsize="small")
         axes.get_legend().set_title(literal(name), {"weight": "bold"})
         axes.get_legend().set_alignment("left")
