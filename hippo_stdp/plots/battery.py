@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from hippo_stdp.analysis.curves import CURVES, over_seeds
 from hippo_stdp.analysis.recall import CHANCE, RECALLED_AUC
 from hippo_stdp.plots import autoassoc
+from hippo_stdp.plots.panels import band, seeds_used, shifted
 from hippo_stdp.plots.style import GREY, PALE, Colour, literal, palette
-from hippo_stdp.plots.sweep import seeds_used, shifted
 
 if TYPE_CHECKING:
     from hippo_stdp.io.comparison import Comparison
@@ -49,9 +49,7 @@ def draw_sweep(result: "SweepResult", figure: Figure) -> None:
         )
         if count := int(scores[label].n_failed.max()):
             failed[label] = f" ({count} failed, left out)"
-    title = f"Mean and 95% confidence interval over {seeds_used(result.curves.n, len(result.seeds))}"
-    if len(result.conditions) > MAX_CONDITIONS:
-        title += f" (the first {MAX_CONDITIONS} of {len(result.conditions)} conditions)"
+    title = _title(result.curves, len(result.seeds), len(result.conditions), "conditions")
     figure.suptitle(title, fontweight="bold")
     _draw(figure, curves, scores, failed)
 
@@ -64,13 +62,16 @@ def draw_comparison(report: "Comparison", figure: Figure) -> None:
     scores = report.table.rename(columns={"score": "measure"})
     curves = {label: points[points.rule == label] for label in labels[:MAX_CONDITIONS]}
     own_scores = {label: pd.concat([scores[scores.rule == label], theory_rows]) for label in curves}
-    title = f"Mean and 95% confidence interval over {seeds_used(points.n, len(report.summary['seeds']))}"
-    if len(labels) > MAX_CONDITIONS:
-        title += f" (the first {MAX_CONDITIONS} of {len(labels)} rules)"
+    title = _title(points, len(report.summary["seeds"]), len(labels), "rules")
     if points.n_runaway.any():
         title += "\nA runaway, in training or in a test, counts as the worst outcome"
     figure.suptitle(title, fontweight="bold")
     _draw(figure, curves, own_scores, {}, report.tables.get("loads"))
+
+
+def _title(points: pd.DataFrame, seeds: int, count: int, noun: str) -> str:
+    title = f"Mean and 95% confidence interval over {seeds_used(points.n, seeds)}"
+    return title if count <= MAX_CONDITIONS else f"{title} (the first {MAX_CONDITIONS} of {count} {noun})"
 
 
 def _draw(
@@ -116,7 +117,7 @@ def _curve(axes: Axes, points: pd.DataFrame, colour: Colour, shift: float) -> No
     if few:
         axes.vlines(points.x, points.ci_low, points.ci_high, color=colour, linewidth=1)
     else:
-        axes.fill_between(points.x, points.ci_low, points.ci_high, color=colour, alpha=0.2, linewidth=0)
+        band(axes, points.x, points.ci_low, points.ci_high, colour)
     axes.plot(points.x, points["mean"], "o-" if few else "-", color=colour, markersize=3)
     axes.plot(points.x, points.control, ":" if len(points) > 1 else "_", color=colour, linewidth=1)
     wild = points[points.n_runaway > 0]

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hippo_stdp.analysis.recall import CHANCE
+from hippo_stdp.plots.panels import seeds_used, shifted
 from hippo_stdp.plots.style import BLUE, GREY, RED, SHADE, literal
-from hippo_stdp.plots.sweep import seeds_used, shifted
 
 if TYPE_CHECKING:
     from hippo_stdp.io.comparison import Comparison

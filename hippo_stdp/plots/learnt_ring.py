@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 from hippo_stdp.plots.head_direction import hold_errors, ring_raster
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def draw(result: "Result", figure: Figure) -> None:
     axes["A"].set(xlabel="sender (degrees)", ylabel="receiver (degrees)", title="A  Learnt weights")
     profile = result.table("profile")
     low, high = profile["mean"] - profile["std"], profile["mean"] + profile["std"]
-    axes["B"].fill_between(profile.apart_degrees, low, high, color=style.BLUE, alpha=0.2, linewidth=0)
+    panels.band(axes["B"], profile.apart_degrees, low, high, style.BLUE)
     axes["B"].plot(profile.apart_degrees, profile["mean"], color=style.BLUE)
     axes["B"].set(xlabel="receiver less sender (degrees)", ylabel="weight (mean and SD)", title="B  Their profile")
     hold_errors(axes["C"], result)

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 from brian2 import second
 from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation, Transform
 
+from hippo_stdp.models.display import counted
 from hippo_stdp.plots.style import GREY, Colour
 
 if TYPE_CHECKING:
@@ -29,6 +31,25 @@ def chance_line(axes: Axes) -> None:
 def legend_above(axes: Axes, **options: Any) -> None:
     """In one row to the right of the title, where it hides no data."""
     axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, **options)
+
+
+def band(axes: Axes, x: pd.Series, low: pd.Series, high: pd.Series, colour: Colour) -> None:
+    """The spread around a curve."""
+    axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+
+
+def seeds_used(counts: Iterable[int], seeds: int) -> str:
+    """For a title, how many of the `seeds` are in means that have these `counts`."""
+    used = sorted({int(count) for count in counts if count})
+    if used == [seeds]:
+        return counted(seeds, "seed")
+    span = f"{used[0]} to {used[-1]}" if len(used) > 1 else max(used, default=0)
+    return f"{span} of {counted(seeds, 'seed')}"
+
+
+def shifted(axes: Axes, points: float) -> Transform:
+    """The data's coordinates, moved to the right on the page, so that one mark does not hide another."""
+    return axes.transData + ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
 
 
 def some_spikes(network: "Recording", start_s: float, stop_s: float = np.inf, most: int | None = None) -> pd.DataFrame:
@@ -61,9 +82,7 @@ def growth(axes: Axes, table: pd.DataFrame, colours: Mapping[str, Colour]) -> No
     for name, colour in colours.items():
         rows = table[table.synapses == name]
         if len(rows):
-            axes.fill_between(
-                rows.time_s, rows.lower_quartile, rows.upper_quartile, color=colour, alpha=0.2, linewidth=0
-            )
+            band(axes, rows.time_s, rows.lower_quartile, rows.upper_quartile, colour)
             axes.plot(rows.time_s, rows["mean"], color=colour, label=name)
     axes.set(xlabel="time (s)", ylabel="weight (mean and quartiles)")
     axes.margins(x=0)

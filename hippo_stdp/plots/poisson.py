@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
-from hippo_stdp.plots import style
+from hippo_stdp.plots import panels, style
 
 if TYPE_CHECKING:
     from hippo_stdp.io.result import Result
@@ -29,7 +29,7 @@ def draw(result: "Result", figure: Figure) -> None:
         axes["C"].step(shares.index, shares.iloc[:, -1], where="mid", color=colour, label=name)
         activity = run.table("activity")
         low, high = activity.rate_hz - activity.rate_sd_hz, activity.rate_hz + activity.rate_sd_hz
-        axes["D"].fill_between(activity.time_s, low, high, color=colour, alpha=0.2, linewidth=0)
+        panels.band(axes["D"], activity.time_s, low, high, colour)
         axes["D"].plot(activity.time_s, activity.rate_hz, color=colour)
         axes["E"].plot(activity.time_s, activity.isi_cv, color=colour)
     first = "ABC"[len(runs)]

@@ -1,7 +1,6 @@
 """A sweep's measure against its grid: one axis along x, the next in colour, and the rest as panels."""
 
 import math
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,12 +8,11 @@ import pandas as pd
 from brian2 import have_same_dimensions
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.transforms import ScaledTranslation, Transform
 
 from hippo_stdp.analysis.recall import CHANCE
 from hippo_stdp.errors import InputError
-from hippo_stdp.models.display import counted
 from hippo_stdp.models.units import UNITS, parse_quantity
+from hippo_stdp.plots.panels import seeds_used, shifted
 from hippo_stdp.plots.style import DARK, GREY, escaped, literal, palette, ramp, with_unit
 
 if TYPE_CHECKING:
@@ -24,20 +22,6 @@ MAX_PANELS = 12
 _MAX_NAMES = 30
 # Each control's marker, and how many points it stands to the right of its measure.
 _CONTROLS = {"auc": {"auc_untrained": ("x", -8), "auc_shuffled": ("+", 8)}}
-
-
-def seeds_used(counts: Iterable[int], seeds: int) -> str:
-    """For a title, how many of the `seeds` are in means that have these `counts`."""
-    used = sorted({int(count) for count in counts if count})
-    if used == [seeds]:
-        return counted(seeds, "seed")
-    span = f"{used[0]} to {used[-1]}" if len(used) > 1 else max(used, default=0)
-    return f"{span} of {counted(seeds, 'seed')}"
-
-
-def shifted(axes: Axes, points: float) -> Transform:
-    """The data's coordinates, moved to the right on the page, so that one mark does not hide another."""
-    return axes.transData + ScaledTranslation(points / 72, 0, axes.figure.dpi_scale_trans)
 
 
 def _numbers(values: list[Any]) -> tuple[list[float], str] | None:
