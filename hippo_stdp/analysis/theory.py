@@ -13,26 +13,10 @@ def pair_drift(rule: PairSTDP, pre_hz: float, post_hz: float, w: float, dt_s: fl
     """The change of `w` per second, away from the bounds: in continuous time, or on a grid of `dt_s`."""
     scheme = PAIRINGS[rule.pairing]
     up, down = (_amplitude(expression, rule, w) for expression in WEIGHT_DEPENDENCE[rule.weight_dependence])
-    x = _mean_trace(
-        pre_hz,
-        post_hz,
-        "+=" in scheme.x_step,
-        scheme.post_clears_x,
-        float(rule.tau_plus),
-        dt_s,
-        rule.coincidence,
-        "potentiate",
-    )
-    y = _mean_trace(
-        post_hz,
-        pre_hz,
-        "+=" in scheme.y_step,
-        scheme.pre_clears_y,
-        float(rule.tau_minus),
-        dt_s,
-        rule.coincidence,
-        "depress",
-    )
+    pre_first, post_first = rule.coincidence == "potentiate", rule.coincidence == "depress"
+    tau_plus_s, tau_minus_s = float(rule.tau_plus), float(rule.tau_minus)
+    x = _mean_trace(pre_hz, post_hz, "+=" in scheme.x_step, scheme.post_clears_x, pre_first, tau_plus_s, dt_s)
+    y = _mean_trace(post_hz, pre_hz, "+=" in scheme.y_step, scheme.pre_clears_y, post_first, tau_minus_s, dt_s)
     return post_hz * up * x - pre_hz * down * y
 
 
@@ -45,25 +29,17 @@ def _amplitude(expression: str, rule: PairSTDP, w: float) -> float:
 
 
 def _mean_trace(
-    own_hz: float,
-    other_hz: float,
-    adds: bool,
-    cleared: bool,
-    tau_s: float,
-    dt_s: float | None,
-    coincidence: str,
-    counted_by: str,
+    own_hz: float, other_hz: float, adds: bool, cleared: bool, first: bool, tau_s: float, dt_s: float | None
 ) -> float:
     """The mean of one cell's trace as the other cell's spikes read it.
 
-    `counted_by` is the coincidence policy under which this cell's spike is handled first.
+    `first` is whether this cell's spike is handled first when both fire in one step.
     """
     if dt_s is None:
         erased_hz = (0 if adds else own_hz) + (other_hz if cleared else 0)
         return own_hz * tau_s / (1 + erased_hz * tau_s)
     own, other, decay = own_hz * dt_s, other_hz * dt_s, math.exp(-dt_s / tau_s)
     survives_own, survives_other = 1 - (0 if adds else own), 1 - (other if cleared else 0)
-    first = coincidence == counted_by
     # In one step the trace keeps a share of itself and gains its own spike, unless that is cleared at once.
     gained = own * (survives_other if first else 1)
     before_step = decay * gained / (1 - decay * survives_own * survives_other)
