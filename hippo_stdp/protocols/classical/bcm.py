@@ -14,7 +14,7 @@ from hippo_stdp.models.fields import description, integer, number, section, sett
 from hippo_stdp.models.rule import Plasticity, strings_of
 from hippo_stdp.models.rules.pair import PairSTDP
 from hippo_stdp.protocols.bench.levels import Levels, levels
-from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, crossing, long_table
+from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, combined, crossing, long_table
 
 _IZHIKEVICH_DESAI = PairSTDP(a_plus=0.0103, a_minus=0.0051, tau_plus="14 ms", tau_minus="34 ms", pairing="pre_centred")
 
@@ -77,7 +77,4 @@ class Bcm(Demonstration):
         return Outcome(findings, {"curve": pd.DataFrame(curve)}, notes * math.isnan(threshold))
 
     def measure(self, rng: np.random.Generator) -> Outcome:
-        first, second = self.rate_model(rng), self.spiking()
-        return Outcome(
-            [*first.findings, *second.findings], {**first.tables, **second.tables}, [*first.notes, *second.notes]
-        )
+        return combined(self.rate_model(rng), self.spiking())

@@ -80,6 +80,15 @@ def crossing(x: Any, y: Any, level: float) -> float:
     return float(x[k] + (x[k + 1] - x[k]) * above[k] / (above[k] - above[k + 1]))
 
 
+def combined(*parts: Outcome) -> Outcome:
+    """The outcome of a demonstration that has several parts."""
+    return Outcome(
+        [finding for part in parts for finding in part.findings],
+        {name: table for part in parts for name, table in part.tables.items()},
+        [note for part in parts for note in part.notes],
+    )
+
+
 def long_table(values: Any, *axes: str) -> pd.DataFrame:
     """An array as rows of its indices, under these names, and ``value``."""
     places = np.indices(np.shape(values)).reshape(len(axes), -1)

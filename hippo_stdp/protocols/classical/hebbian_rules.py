@@ -6,7 +6,7 @@ import pandas as pd
 from hippo_stdp import classical
 from hippo_stdp.classical.unsupervised import HEBBIAN
 from hippo_stdp.models.fields import description, integer, number, setting
-from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, stacked
+from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, combined, stacked
 
 SAMPLES, BATCH = 2000, 200
 
@@ -63,5 +63,4 @@ class HebbianRules(Demonstration):
         return Outcome(findings, {"clusters": stacked("kind", tables)})
 
     def measure(self, rng: np.random.Generator) -> Outcome:
-        first, second = self.one_cell(rng), self.competition(rng)
-        return Outcome([*first.findings, *second.findings], {**first.tables, **second.tables})
+        return combined(self.one_cell(rng), self.competition(rng))

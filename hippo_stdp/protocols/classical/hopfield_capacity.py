@@ -22,6 +22,11 @@ THEORY = 0.138
 RECALLED_OVERLAP = 0.8
 
 
+def loaded_network(cells: int, count: int, rng: np.random.Generator) -> classical.Hopfield:
+    """A network that has stored `count` random patterns, in which each cell is as likely to be on as off."""
+    return classical.Hopfield(cells).store(rng.random((count, cells)) < 0.5)
+
+
 def share_kept(memory: classical.Hopfield, cues: int) -> float:
     """The share of the first few patterns that the network stays near."""
     return float(np.mean(classical.recollection(memory, memory.patterns[:cues]) >= RECALLED_OVERLAP))
@@ -52,8 +57,7 @@ class HopfieldCapacity(Demonstration):
     def recall_curve(self, cells: int, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
         """Each load has new patterns. The curve ends once none is recalled, since failing is the slow part."""
         for count in sorted({round(load * cells) for load in self.loads.each}):
-            patterns = rng.random((count, cells)) < 0.5
-            recalled = share_kept(classical.Hopfield(cells).store(patterns), self.cues)
+            recalled = share_kept(loaded_network(cells, count, rng), self.cues)
             yield count / cells, recalled
             if not recalled:
                 return
@@ -77,7 +81,7 @@ class HopfieldCapacity(Demonstration):
         sizes["fitted"] = limit.mean + slope * sizes.cells**-0.5
 
         cells = int(self.cells.each[0])
-        memory = classical.Hopfield(cells).store(rng.random((round(0.05 * cells), cells)) < 0.5)
+        memory = loaded_network(cells, round(0.05 * cells), rng)
         descents = [memory.descent(pattern ^ (rng.random(cells) < 0.3)) for pattern in memory.patterns[:10]]
         energy = [(cue, *point) for cue, each in enumerate(descents) for point in enumerate(each / cells)]
         findings = [

@@ -13,7 +13,7 @@ from hippo_stdp.errors import SettingError
 from hippo_stdp.models.fields import description, integer, number, setting
 from hippo_stdp.protocols.bench.levels import Levels, counts
 from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, crossing, stacked
-from hippo_stdp.protocols.classical.hopfield_capacity import RECALLED_OVERLAP
+from hippo_stdp.protocols.classical.hopfield_capacity import RECALLED_OVERLAP, loaded_network
 
 Signal = Callable[[classical.Hopfield, Floats], Floats]
 ERROR_RATE = 0.01
@@ -28,11 +28,15 @@ def signals(signal: Signal, cells: int, load: int, trials: int, rng: np.random.G
     """A row for stored patterns, and with `new` one for others, from as many networks as it takes."""
     found = []
     for _ in range(math.ceil(trials / load)):
-        memory = classical.Hopfield(cells).store(rng.random((load, cells)) < 0.5)
+        memory = loaded_network(cells, load, rng)
         old = memory.patterns[:trials]
         probes = np.concatenate([old, rng.random(old.shape) < 0.5]) if new else old
         found.append(signal(memory, probes).reshape(-1, len(old)))
     return np.concatenate(found, axis=1)
+
+
+def area(false_alarms: Floats, hits: Floats) -> float:
+    return float(np.trapezoid(hits, false_alarms))
 
 
 def z_slope(false_alarms: Floats, hits: Floats) -> float:
@@ -75,11 +79,11 @@ class Recognition(Demonstration):
         recalled = signals(classical.recollection, cells, loads["recollection"], self.trials // 2, rng)
         curves = {"recollection": classical.roc(*recalled)}
         # Familiarity gets the load at which it is as accurate, so that only the shapes differ.
-        auc = np.clip(np.trapezoid(*curves["recollection"][::-1]), 0.7, 0.999)
+        auc = np.clip(area(*curves["recollection"]), 0.7, 0.999)
         loads["familiarity"] = round(familiar_load(cells, 2**0.5 * ndtri(auc)))
         judged = signals(classical.familiarity, cells, loads["familiarity"], self.trials, rng)
         curves["familiarity"] = classical.roc(*judged)
-        memory = classical.Hopfield(cells).store(rng.random((loads["familiarity"], cells)) < 0.5).shuffle(rng)
+        memory = loaded_network(cells, loads["familiarity"], rng).shuffle(rng)
         probes = memory.patterns, rng.random(memory.patterns.shape) < 0.5
         curves["shuffled"] = classical.roc(*(classical.familiarity(memory, each) for each in probes))
         per_synapse = largest[["familiarity", "familiarity_theory"]] / largest.cells**2
@@ -89,10 +93,10 @@ class Recognition(Demonstration):
             findings += [
                 Finding(f"{name}_exponent", logs.cov().iloc[0, 1] / logs.dropna().cells.var(), exponent),
                 Finding(f"{name}_roc_patterns", loads[name]),
-                Finding(f"{name}_auc", np.trapezoid(*curves[name][::-1])),
+                Finding(f"{name}_auc", area(*curves[name])),
                 Finding(f"{name}_z_slope", z_slope(*curves[name]), slope),
             ]
-        findings.append(Finding("shuffled_auc", np.trapezoid(*curves["shuffled"][::-1]), 0.5))
+        findings.append(Finding("shuffled_auc", area(*curves["shuffled"]), 0.5))
         points = {name: pd.DataFrame({"false_alarms": x, "hits": y}) for name, (x, y) in curves.items()}
         notes = [
             "A z slope of 1 is a symmetric ROC curve. Recollection's is lower: some old probes come back for certain."
