@@ -1,8 +1,18 @@
 """The benchmark network, and what a simulator reports after running it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 RULES = ("nearest", "all_to_all", "pre_centred", "post_centred", "restricted", "triplet")
+
+
+class Cells(NamedTuple):
+    """What sets one population apart from the other."""
+
+    size: int
+    a_per_ms: float
+    d_mv_per_ms: float
+    drive_mv_per_ms: float
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,18 @@ class Network:
     triplet_tau_minus_ms: float = 33.7
     triplet_tau_x_ms: float = 946.0
     triplet_tau_y_ms: float = 27.0
+
+    @property
+    def excitatory(self) -> Cells:
+        return Cells(
+            self.n_excitatory, self.excitatory_a_per_ms, self.excitatory_d_mv_per_ms, self.excitatory_drive_mv_per_ms
+        )
+
+    @property
+    def inhibitory(self) -> Cells:
+        return Cells(
+            self.n_inhibitory, self.inhibitory_a_per_ms, self.inhibitory_d_mv_per_ms, self.inhibitory_drive_mv_per_ms
+        )
 
     @property
     def delay_steps(self) -> range:

@@ -14,7 +14,7 @@ from pathlib import Path
 import ANNarchy as ann
 import numpy as np
 
-from .network import Measurement, Network
+from .network import Cells, Measurement, Network
 
 COMPILER_FLAGS = "-march=native -O3 -ffast-math"
 STORAGE = {"storage_format": "csr", "storage_order": "pre_to_post"}
@@ -47,24 +47,8 @@ def run(network: Network, rule: str, threads: int, seed: int, folder: Path) -> M
     net = ann.Network(dt=network.dt_ms, seed=seed)
     net.config(num_threads=threads, dtype=ann.float32, suppress_warnings=True)
 
-    excitatory = net.create(
-        network.n_excitatory,
-        _cell(
-            network,
-            network.excitatory_a_per_ms,
-            network.excitatory_d_mv_per_ms,
-            network.excitatory_drive_mv_per_ms,
-        ),
-    )
-    inhibitory = net.create(
-        network.n_inhibitory,
-        _cell(
-            network,
-            network.inhibitory_a_per_ms,
-            network.inhibitory_d_mv_per_ms,
-            network.inhibitory_drive_mv_per_ms,
-        ),
-    )
+    excitatory = _cells(net, network, network.excitatory)
+    inhibitory = _cells(net, network, network.inhibitory)
     # ANNarchy cannot tell that an axon belongs to a cell, so one synapse in n_excitatory is an autapse.
     recurrent = net.connect(_axons(net, network, excitatory), excitatory, "exc", _synapse(network))
     recurrent.fixed_probability(network.connectivity, network.w0, force_multiple_weights=True, **STORAGE)
@@ -93,18 +77,17 @@ def run(network: Network, rule: str, threads: int, seed: int, folder: Path) -> M
     )
 
 
-def _cell(network: Network, a: float, d: float, amplitude: float) -> ann.Neuron:
+def _cells(net: ann.Network, network: Network, own: Cells) -> ann.Population:
     equations = CELL.format(
-        a=a,
-        amplitude=amplitude,
+        a=own.a_per_ms,
+        amplitude=own.drive_mv_per_ms,
         drive_steps=round(network.drive_interval_ms / network.dt_ms),
         u0=network.b_per_ms * network.v0_mv,
         decay=exp(-network.dt_ms / network.tau_minus_ms),
         **asdict(network),
     )
-    return ann.Neuron(
-        equations=equations, spike=f"v >= {network.v_peak_mv}", reset=f"v = {network.c_mv}; u += {d}; y = 1.0"
-    )
+    reset = f"v = {network.c_mv}; u += {own.d_mv_per_ms}; y = 1.0"
+    return net.create(own.size, ann.Neuron(equations=equations, spike=f"v >= {network.v_peak_mv}", reset=reset))
 
 
 def _axons(net: ann.Network, network: Network, cells: ann.Population) -> ann.Population:

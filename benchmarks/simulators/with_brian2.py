@@ -7,7 +7,7 @@ from pathlib import Path
 import brian2 as b2
 from brian2 import ms
 
-from .network import Measurement, Network
+from .network import Cells, Measurement, Network
 
 CELL = """
 dv/dt = (0.04 * v**2 + 5 * v + 140 - u + drive) / ms : 1
@@ -58,20 +58,8 @@ def run(network: Network, rule: str, threads: int, seed: int, folder: Path) -> M
     b2.defaultclock.dt = network.dt_ms * ms
     b2.seed(seed)
 
-    excitatory = _cells(
-        network,
-        network.n_excitatory,
-        network.excitatory_a_per_ms,
-        network.excitatory_d_mv_per_ms,
-        network.excitatory_drive_mv_per_ms,
-    )
-    inhibitory = _cells(
-        network,
-        network.n_inhibitory,
-        network.inhibitory_a_per_ms,
-        network.inhibitory_d_mv_per_ms,
-        network.inhibitory_drive_mv_per_ms,
-    )
+    excitatory = _cells(network, network.excitatory)
+    inhibitory = _cells(network, network.inhibitory)
     recurrent = _recurrent(network, rule, excitatory)
     inhibition = b2.Synapses(inhibitory, excitatory, on_pre="v_post += inhibitory_jump_mv")
     inhibition.connect(p=network.connectivity)
@@ -99,14 +87,14 @@ def run(network: Network, rule: str, threads: int, seed: int, folder: Path) -> M
     )
 
 
-def _cells(network: Network, size: int, a: float, d: float, amplitude: float) -> b2.NeuronGroup:
+def _cells(network: Network, own: Cells) -> b2.NeuronGroup:
     cells = b2.NeuronGroup(
-        size,
+        own.size,
         CELL,
         threshold="v >= v_peak_mv",
         reset="v = c_mv; u += d",
         method="euler",
-        namespace={"a": a, "d": d, "amplitude": amplitude},
+        namespace={"a": own.a_per_ms, "d": own.d_mv_per_ms, "amplitude": own.drive_mv_per_ms},
     )
     cells.v = network.v0_mv
     cells.u = network.b_per_ms * network.v0_mv

@@ -18,7 +18,7 @@ from hippo_stdp.io.arrays import CHUNK, ArrayFile
 from hippo_stdp.io.settings import read_toml
 from hippo_stdp.models.circuit import Circuit, Drive, Population, Projection
 
-from .network import Measurement, Network
+from .network import Cells, Measurement, Network
 
 TRIPLET = Path(__file__).resolve().parents[2] / "models" / "triplet.toml"
 
@@ -32,17 +32,14 @@ def circuit(network: Network, rule: str) -> Circuit:
     drive = Drive("current", round(network.drive_interval_ms / network.dt_ms))
     delays = (network.delay_steps[0], network.delay_steps[-1])
 
-    def cells(name: str, size: int, a: float, d: float) -> Population:
-        cell = hs.Izhikevich(a=a, b=network.b_per_ms, c=network.c_mv * mV, d=d * mV)
-        return Population(name, size, cell.as_cell(), drive, delays)
+    def cells(name: str, own: Cells) -> Population:
+        cell = hs.Izhikevich(a=own.a_per_ms, b=network.b_per_ms, c=network.c_mv * mV, d=own.d_mv_per_ms * mV)
+        return Population(name, own.size, cell.as_cell(), drive, delays)
 
     chance = network.connectivity
     recurrent = Projection("recurrent", "excitatory", "excitatory", chance, network.excitatory_jump_mv * 1e-3)
     return Circuit(
-        (
-            cells("excitatory", network.n_excitatory, network.excitatory_a_per_ms, network.excitatory_d_mv_per_ms),
-            cells("inhibitory", network.n_inhibitory, network.inhibitory_a_per_ms, network.inhibitory_d_mv_per_ms),
-        ),
+        (cells("excitatory", network.excitatory), cells("inhibitory", network.inhibitory)),
         (
             replace(recurrent, rule=strings, w0=network.w0, single=True),
             Projection("inhibition", "inhibitory", "excitatory", chance, network.inhibitory_jump_mv * 1e-3),

@@ -11,7 +11,7 @@ import nest
 import numpy as np
 
 from .nest_timing import timing_offset
-from .network import Measurement, Network
+from .network import Cells, Measurement, Network
 
 # The "hpc" variants store a short index in place of a pointer to the target.
 PLASTIC = "stdp_nn_symm_synapse_hpc"
@@ -27,20 +27,8 @@ def run(network: Network, rule: str, threads: int, seed: int, folder: Path) -> M
     nest.ResetKernel()
     nest.verbosity = nest.VerbosityLevel.ERROR
     nest.set(resolution=network.dt_ms, local_num_threads=threads, rng_seed=seed)
-    excitatory = _cells(
-        network,
-        network.n_excitatory,
-        network.excitatory_a_per_ms,
-        network.excitatory_d_mv_per_ms,
-        network.excitatory_drive_mv_per_ms,
-    )
-    inhibitory = _cells(
-        network,
-        network.n_inhibitory,
-        network.inhibitory_a_per_ms,
-        network.inhibitory_d_mv_per_ms,
-        network.inhibitory_drive_mv_per_ms,
-    )
+    excitatory = _cells(network, network.excitatory)
+    inhibitory = _cells(network, network.inhibitory)
     _define_synapses(network)
     _connect(network, excitatory, excitatory, PLASTIC)
     _connect(network, inhibitory, excitatory, STATIC)
@@ -70,20 +58,21 @@ def run(network: Network, rule: str, threads: int, seed: int, folder: Path) -> M
     )
 
 
-def _cells(network: Network, size: int, a: float, d: float, amplitude: float) -> nest.NodeCollection:
+def _cells(network: Network, own: Cells) -> nest.NodeCollection:
     parameters = {
-        "a": a,
+        "a": own.a_per_ms,
         "b": network.b_per_ms,
         "c": network.c_mv,
-        "d": d,
+        "d": own.d_mv_per_ms,
         "V_th": network.v_peak_mv,
         "V_m": network.v0_mv,
         "U_m": network.b_per_ms * network.v0_mv,
         "tau_minus": network.tau_minus_ms,
         "consistent_integration": True,  # forward Euler
     }
-    cells = nest.Create("izhikevich", size, params=parameters)
+    cells = nest.Create("izhikevich", own.size, params=parameters)
     # NEST's noise is Gaussian; it is given the mean and variance of the uniform drive.
+    amplitude = own.drive_mv_per_ms
     noise = {"mean": amplitude / 2, "std": amplitude / math.sqrt(12), "dt": network.drive_interval_ms}
     nest.Connect(nest.Create("noise_generator", params=noise), cells)
     return cells
