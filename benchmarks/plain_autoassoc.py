@@ -6,8 +6,8 @@ It imports nothing from hippo_stdp. The file, which benchmarks/sweep.py writes, 
 The trained network and both controls are phases of one run, so a point costs one build and not three.
 """
 
+import argparse
 import json
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -126,8 +126,15 @@ def auc(counts: np.ndarray, pattern: np.ndarray, cue: np.ndarray) -> float:
     return mannwhitneyu(targets, others).statistic / (len(targets) * len(others))
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("point", type=Path, metavar="POINT.json")
+    file = parser.parse_args().point
     began = time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
-        found = run(json.loads(Path(sys.argv[1]).read_text()), scratch)
+        found = run(json.loads(file.read_text()), scratch)
     print(json.dumps(found | {"total_s": time.perf_counter() - began}))
+
+
+if __name__ == "__main__":
+    main()
