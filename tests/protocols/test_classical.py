@@ -94,6 +94,14 @@ def test_bcm_fits_pre_centred_stdp_and_not_all_to_all(run):
     assert "no BCM curve fits" in repr(control)
 
 
+def test_a_drift_that_falls_through_zero_has_no_bcm_threshold_in_theory_either():
+    # At a postsynaptic rate r the drift has the sign of 0.0051/(1/0.034 + r) - 0.0103/(1/0.014 + r).
+    rule = hs.PairSTDP(a_plus=0.0051, a_minus=0.0103, tau_plus=34 * ms, tau_minus=14 * ms, pairing="pre_centred")
+    report = hs.protocols.classical.run("bcm", settings={"rule": rule, "steps": 1000, "post_rates": "2, 24 Hz"})
+    assert np.sign(report.tables["curve"].theory_per_s).tolist() == [1, -1]
+    assert report.table.set_index("name").loc["stdp_threshold_hz"].isna().all()
+
+
 @slow
 def test_cortical_maps(run):
     found = run("cortical_maps")

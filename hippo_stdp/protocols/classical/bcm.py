@@ -24,6 +24,11 @@ def selectivity(responses: np.ndarray) -> float:
     return float(1 - np.maximum(responses, 0).mean() / responses.max())
 
 
+def threshold_hz(rates_hz: np.ndarray, drift: np.ndarray) -> float:
+    """Where depression gives way to potentiation. NaN unless the curve starts with the one and ends with the other."""
+    return crossing(rates_hz, drift, 0) if drift[0] < 0 < drift[-1] else math.nan
+
+
 @description
 class Bcm(Demonstration):
     stimuli: int = setting(4, integer(2, 8))
@@ -66,8 +71,8 @@ class Bcm(Demonstration):
         theory, fine, expected = np.full(len(post_hz), np.nan), np.linspace(post_hz[0], post_hz[-1], 500), math.nan
         if has_closed_form(self.rule):
             theory = np.array([pair_drift(self.rule, pre_hz, rate, w, None) for rate in post_hz])
-            expected = crossing(fine, [pair_drift(self.rule, pre_hz, rate, w, None) for rate in fine], 0)
-        threshold = crossing(post_hz, drift, 0) if drift[0] < 0 < drift[-1] else math.nan
+            expected = threshold_hz(fine, np.array([pair_drift(self.rule, pre_hz, rate, w, None) for rate in fine]))
+        threshold = threshold_hz(post_hz, drift)
         shape = post_hz * (post_hz - threshold)
         parabola = shape * (shape @ drift) / (shape @ shape)
         explained = 1 - np.mean((drift - parabola) ** 2) / drift.var() if math.isfinite(threshold) else math.nan
