@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from simulators import machine
 from simulators.measure import peak_memory_bytes
 
@@ -67,7 +68,7 @@ def measure(arguments: list[str], threads: int, out: Path) -> dict[str, Any]:
     synapses = result["network"]["n_synapses"]
     return {
         "synapses": synapses,
-        "spikes": result["files"]["spikes.npy"] // 12,
+        "spikes": len(np.load(out / "spikes.npy", mmap_mode="r")),
         "wall_s": wall_s,
         "simulation_s": sum(job["simulation_s"] for job in result["timings"].values()),
         "peak_mb": peak / 1e6,
