@@ -30,37 +30,49 @@ _COLUMNS: dict[str, tuple[str, dict[str, float]]] = {
     "pre": ("pre(times?|spikes?)?", _TO_MS),
     "post": ("post(times?|spikes?)?", _TO_MS),
     "frequency": ("(pairing)?(frequency|freq|rate)", {"": 1.0, "hz": 1.0}),
-    # A "number of pairs" may count pairs of cells.
-    "repeats": ("((n|no|num|number)(of)?)?(repeats|repetitions|pairings)|n?(pairs|pulses)", {"": 1.0}),
-    "trains": ("((n|no|num|number)(of)?)?trains", {"": 1.0}),
+    "repeats": ("n?(repeats|repetitions|pairings|pairs|pulses)", {"": 1.0}),
+    "trains": ("n?trains", {"": 1.0}),
     "train_interval": ("traininterval", {"s": 1.0, "sec": 1.0, "ms": 1e-3}),
     "post_rate": ("postrate", {"": 1.0, "hz": 1.0}),
     "clamp": ("clamp", {"mv": 1.0}),
-    "change": (f"({_RESPONSE}|mean)?change(frombaseline)?|changein{_RESPONSE}|dw|deltaw", _TO_FRACTION),
-    "ratio": (f"ratio|{_NORMALISED}{_RESPONSE}|{_RESPONSE}{_NORMALISED}", _TO_FRACTION),
+    "change": ("(weight|mean)?change|dw|deltaw", _TO_FRACTION),
+    "ratio": ("ratio", _TO_FRACTION),
     "sem": ("sem|se|stderr|standarderror|error|err", _TO_FRACTION),
     "sd": ("sd|std", _TO_FRACTION),
     "n": ("n|ncells|cells", {"": 1.0}),
     "label": ("label|protocol", {"": 1.0}),
 }
+# Physiologists' names, which could also head another measurement. They count only where no name above does.
+_LOOSE = {
+    # A "number of pairs" may count pairs of cells.
+    "repeats": "(n|no|num|number)(of)?(repeats|repetitions|pairings)",
+    "trains": "(n|no|num|number)(of)?trains",
+    "change": f"({_RESPONSE}|mean)?change(frombaseline)?|changein{_RESPONSE}",
+    "ratio": f"{_NORMALISED}{_RESPONSE}|{_RESPONSE}{_NORMALISED}",
+}
+# Roles that give the same number in two ways.
+_TWINS = {"change": "ratio", "ratio": "change"}
+_STATISTICS = (*SUMMARIES, "median", "sd", "sem", "std")
 
 
 class Column(NamedTuple):
     role: str
     unit: str
+    loose: bool = False
 
 
 def _column(name: str) -> Column | None:
     plain = unicodedata.normalize("NFKC", name[:80]).casefold().replace("%", "percent")
     letters = re.sub(r"[\W_]", "", re.sub("[\N{GREEK SMALL LETTER DELTA}\N{INCREMENT}]", "delta", plain))
     # "Change (% of baseline)" is left out, since people write both 25 and 125 under it.
-    for role, spellings in (("ratio", f"|{_RESPONSE}|"), ("sem", ""), ("sd", "")):
+    for role, spellings in (("ratio", f"|{_LOOSE['ratio']}|{_RESPONSE}|"), ("sem", ""), ("sd", "")):
         if re.fullmatch(f"({_COLUMNS[role][0]}{spellings}){_OF_BASELINE}", letters):
-            return Column(role, "percent")
+            return Column(role, "percent", loose=True)
     letters = re.sub("^percent(.+)", r"\1percent", letters)
-    for role, (spellings, units) in _COLUMNS.items():
-        if match := re.fullmatch(f"(?:{spellings})(?:in)?(?P<unit>{'|'.join(units)}|)", letters):
-            return Column(role, match["unit"])
+    for loose, names in enumerate(({role: own for role, (own, _) in _COLUMNS.items()}, _LOOSE)):
+        for role, spellings in names.items():
+            if match := re.fullmatch(f"(?:{spellings})(?:in)?(?P<unit>{'|'.join(_COLUMNS[role][1])}|)", letters):
+                return Column(role, match["unit"], bool(loose))
     return None
 
 
@@ -101,13 +113,19 @@ class Columns:
         self.places: dict[str, int] = {}
         self.units: dict[str, str] = {}
         self.unknown: list[int] = []
-        for place, name in enumerate(self.header):
-            self._sort(place, name)
+        self.outranked: list[int] = []
+        filled = {place: _column(name) for place, name in enumerate(self.header) if (self.text(place) != "").any()}
+        exact = {column.role for column in filled.values() if column and not column.loose}
+        for place, column in filled.items():
+            self._sort(place, column, exact)
         self._refuse_totals()
 
     def _refuse_totals(self) -> None:
-        if self.size > 1 and (first := self.text(0).iloc[-1]).casefold().rstrip(":") in SUMMARIES:
-            raise self.error(self.size - 1, f"{first!r} looks like a summary. Remove the row, or rename it.")
+        words = self.text(0).str.casefold().str.rstrip(":")
+        # If every row is a mean, the table is one of means.
+        if words.nunique() > 1 and (found := words.isin(_STATISTICS).to_numpy()).any():
+            row = int(found.argmax())
+            raise self.error(row, f"{self.text(0).iloc[row]!r} looks like a summary. Remove the row, or rename it.")
 
     def _refuse_mixed_marks(self) -> None:
         """Beside decimal commas a point marks thousands, and beside decimal points a comma parts two times."""
@@ -119,20 +137,19 @@ class Columns:
                 "mark throughout, no thousands separator, and spaces between times."
             )
 
-    def _has_changes(self) -> bool:
-        columns = enumerate(map(_column, self.header))
-        return any(each and each.role == "change" and (self.text(place) != "").any() for place, each in columns)
-
-    def _sort(self, place: int, name: str) -> None:
-        filled = (self._cells.column(place) != "").to_numpy(dtype=bool)
-        if not filled.any():
-            return
-        if not (column := _column(name)):
+    def _sort(self, place: int, column: Column | None, exact: set[str]) -> None:
+        """`exact` are the roles that some column names beyond doubt."""
+        name = self.header[place]
+        if not column:
             self.unknown += [place] * bool(name)
-        elif column.role == "ratio" and self._has_changes():
             return
-        elif column.role in self.places:
-            earlier = self.header[self.places[column.role]]
+        same = {column.role, _TWINS.get(column.role, column.role)}
+        if column.loose and same & exact:
+            self.outranked.append(place)
+        elif column.role == "ratio" and "change" in exact:
+            return
+        elif taken := same & self.places.keys():
+            earlier = self.header[self.places[taken.pop()]]
             raise InputError(f"{self.source} has both {earlier!r} and {name!r}, which mean the same. Keep one.")
         elif column.unit not in (units := _COLUMNS[column.role][1]):
             raise InputError(f"{self.source}: {name!r} needs a unit. Name it {column.role}_{next(iter(units))}.")

@@ -73,8 +73,8 @@ def _written(times_ms: Values) -> str:
 
 
 def _labels(columns: Columns, notes: list[str]) -> list[str]:
-    if columns.unknown:
-        notes.append(f"Not used: {', '.join(repr(columns.header[place][:40]) for place in columns.unknown)}.")
+    if unused := sorted([*columns.unknown, *columns.outranked]):
+        notes.append(f"Not used: {', '.join(repr(columns.header[place][:40]) for place in unused)}.")
     return list(columns.text(columns.places["label"])) if "label" in columns else [""] * columns.size
 
 

@@ -162,12 +162,20 @@ def _changes(columns: Columns, notes: list[str]) -> tuple[str, Values]:
     if not columns.units[role]:
         large = np.abs(change) > _LARGEST_FRACTION
         columns.refuse(large, role, f"which is huge for a fraction. {remedy} If it is not, name it {role}_fraction.")
+    elif role == "ratio" and columns.units[role] != "fraction" and np.nanmax(values) <= _LARGEST_FRACTION / 100:
+        raise InputError(
+            f"{columns.source}: no response is over {_LARGEST_FRACTION}% of its baseline, so the values seem to be "
+            "fractions. Name the column ratio if 1 means no change."
+        )
     columns.refuse(change < -1, role, f"a loss of more than the whole strength. {remedy}")
     if role == "change" and np.nanmin(change) > 0.3:
         same, name = ("100", "ratio_percent") if columns.units[role] in ("percent", "pct") else ("1", "ratio")
         notes.append(
             f"Every row gains {np.nanmin(change):.0%} or more. If {same} means no change, name the column {name}."
         )
+    if role == "ratio" and np.nanmax(change) < -0.5:
+        name = "change_percent" if columns.units[role] in ("percent", "pct") else "change"
+        notes.append(f"Every row loses {-np.nanmax(change):.0%} or more. If 0 means no change, name the column {name}.")
     return role, change
 
 

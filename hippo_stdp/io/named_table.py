@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import product, zip_longest
 from typing import NamedTuple
 
-from hippo_stdp.io.cells import Cells
+from hippo_stdp.io.cells import Cells, is_number
 from hippo_stdp.io.delimited import HEAD_ROWS, MARKS, MAX_LINE, SPACES, read_body, refuse_short_rows, split_line
 
 _UNIT = re.compile(r"(?i)[(\[]?(ms|s|hz|mv|cm|mm|m|%|-|)[)\]]?")
@@ -29,12 +29,18 @@ def _head(text: str) -> list[str]:
 
 
 def _header_at(lines: Sequence[str], known: Callable[[Sequence[str]], int]) -> tuple[int, str] | None:
-    scores = {
-        (k, mark): known(split_line(line, mark))
+    """A title may hold known words too, and so may a name of several words."""
+    ranks = {
+        (k, mark): (_heads_data(lines[k + 1 :], mark), mark != SPACES, score)
         for (k, line), mark in product(enumerate(lines), (*MARKS, SPACES))
-        if mark in line
+        if mark in line and (score := known(split_line(line, mark)))
     }
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else None
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _heads_data(below: Sequence[str], mark: str) -> bool:
+    first = next((row for line in below if any(row := split_line(line, mark))), [])
+    return any(map(is_number, first)) or all(map(_UNIT.fullmatch, first))
 
 
 def likely_names(text: str, known: Callable[[Sequence[str]], int]) -> list[str]:
@@ -47,7 +53,7 @@ def likely_names(text: str, known: Callable[[Sequence[str]], int]) -> list[str]:
 
 
 def named_table(source: str, text: str, known: Callable[[Sequence[str]], int]) -> NamedTable | None:
-    """The header is the first line with the most names that are `known`, which gives 0 for what cannot be one."""
+    """The header stands above numbers, and has the most names that are `known`, which is 0 for what cannot be one."""
     lines = _head(text)
     if not (found := _header_at(lines, known)):
         return None

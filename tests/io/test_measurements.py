@@ -22,6 +22,33 @@ def read(tmp_path):
 def test_a_row_of_totals_is_no_measurement(read):
     with pytest.raises(InputError, match="line 4: 'Total' looks like a summary"):
         read("label,dt_ms,change\na,-10,-0.2\nb,15,0.3\nTotal,5,0.1\n")
+    with pytest.raises(InputError, match="line 3: 'SD' looks like a summary"):
+        read("label,dt_ms,change\na,-10,-0.2\nSD,5,0.1\nb,15,0.3\n")
+    assert len(read("label,dt_ms,change\nmean,-10,-0.2\nmean,15,0.3\n").points) == 2
+
+
+@pytest.mark.parametrize(
+    ("title", "other"),
+    [
+        ("", "EPSP change"),
+        ("", "Normalized slope"),
+        ("", "SEM (% of baseline)"),
+        ("", "No. of cells"),
+        ("Normalized EPSP, dt (ms), frequency, repeats, n\n", "age"),
+    ],
+)
+def test_a_plain_name_wins_and_the_other_column_is_named(read, title, other):
+    data = read(f"{title}dt (ms),{other},ratio,sem\n10,9,1.25,0.05\n-10,7,0.8,0.04\n")
+    assert data.points[["change", "sem"]].to_numpy().ravel() == pytest.approx([0.25, 0.05, -0.2, 0.04])
+    assert f"Not used: {other!r}." in data.notes
+
+
+def test_doubtful_percentages_of_baseline(read):
+    with pytest.raises(InputError, match="mean the same"):
+        read("dt_ms,EPSP (% of baseline),Slope change (%)\n10,125,3\n")
+    with pytest.raises(InputError, match="seem to be fractions"):
+        read("dt_ms,EPSP (% of baseline)\n10,1.25\n-10,0.8\n")
+    assert "Every row loses 75% or more" in " ".join(read("dt_ms,EPSP (% of baseline)\n10,25\n20,10\n").notes)
 
 
 def test_every_shipped_set_has_its_credit_and_assumes_nothing_unsaid():
@@ -139,7 +166,7 @@ def test_names():
         ("Normalized EPSP,SEM", "0.97,0.05"),
         ("Normalised EPSC amplitude (%),SEM", "97,5"),
         ("Change from baseline (%),SEM", "-3,5"),
-        ("EPSP change (%),SEM,Normalized slope,Normalized amplitude", "-3,5,2,3"),
+        ("Change (%),SEM,Normalized slope,Normalized amplitude", "-3,5,2,3"),
     ],
 )
 def test_names_that_say_what_no_change_is(read, names, cells):

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import Counter
 
 import numpy as np
 import openpyxl
@@ -426,10 +427,46 @@ def test_a_title_states_the_unit_among_other_words(read, title, body):
         "Spike times in MS neurons",
         "Spike times in Slice 2",
         "Unit times",
+        "# Times of stimuli (s): 10, 20",
+        "# Time of stimulus in ms: see log",
+        "# Time (min) after induction",
+        "Time from break-in (s),-30",
+        "# Converted from spike times in ms",
+        "Spike times in ms/10",
     ],
 )
 def test_other_titles_state_none(read, title):
     assert read(f"{title}\nunit,time\n7,10500\n3,20000\n7,1250000\n", "us") == LONG
+
+
+def test_a_title_that_contradicts_the_header_is_quoted(read):
+    with pytest.raises(InputError, match="ms in 'All times in ms', s in the header"):
+        read("All times in ms\nunit,time_s\n7,10.5\n")
+
+
+@pytest.mark.parametrize(
+    ("content", "unit", "counts"),
+    [
+        ("SNr,GPe\n105,110\n230,250\n470,480\n", "ms", {"SNr": 3, "GPe": 3}),
+        ("SNr (ms),GPe (ms)\n105,110\n230,250\n", None, {"SNr": 2, "GPe": 2}),
+        ("i,j\n0,0.01\n1,1.01\n2,2.01\n", "s", {"i": 3, "j": 3}),
+        ("M,N\n0.01,1\n1.01,2\n2.01,3\n", "s", {"M": 3, "N": 3}),
+        ("Nr.,a,b\n1,100,110\n2,500,510\n", "ms", {"a": 2, "b": 2}),
+        ("Pairing,a,b\n1,0.1,0.11\n2,0.5,0.51\n3,0.9,0.91\n", "s", {"a": 3, "b": 3}),
+        ("unit,time_s,num_samples\n1,1,32\n1,2,32\n", None, {1: 2}),
+        ("unit,time_s,run\n1,1,True\n1,2,False\n1,3,True\n1,4,False\n", None, {1: 4}),
+        ("time_s\n0\n1\n2\n3\n4\n# second train\n5\n6\n", None, {0: 7}),
+        ("a,b\n0,0\n1,1\n2,2\n3,3\n", "s", {"a": 4, "b": 4}),
+    ],
+)
+def test_spikes_that_resemble_row_numbers_or_totals_are_kept(read, content, unit, counts):
+    assert Counter(label for label, _ in read(content, unit)) == counts
+
+
+@pytest.mark.parametrize("last", ["3,3", "1.5,1.53"])
+def test_counts_or_sums_right_below_several_columns_are_refused(read, last):
+    with pytest.raises(InputError, match="line 5: this looks like a row of"):
+        read(f"a,b\n0.1,0.11\n0.5,0.51\n0.9,0.91\n{last}\n", "s")
 
 
 def test_excel_formulas_need_saved_values(tmp_path):

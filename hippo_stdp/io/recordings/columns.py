@@ -52,6 +52,12 @@ def _counts_rows(cells: Cells, position: int) -> bool:
     return bool((values % 1 == 0).all() and values.is_unique)
 
 
+def _is_counter(cells: Cells, name: Name, position: int) -> bool:
+    if name.role == "number":
+        return numbers_rows(cells, position, least=1)
+    return name.role == "counter" and _counts_rows(cells, position)
+
+
 def _coded(cells: Cells, position: int) -> Coded:
     """A column as codes into its distinct labels, of which "" stands for an empty cell."""
     cells.refuse_uncalculated(position)
@@ -103,7 +109,7 @@ def _long(cells: Cells, names: Sequence[Name], time_columns: list[int]) -> Spike
     if (empty := cells.column(time).isna()).any():
         raise cells.error(np.argmax(empty), "the time is empty or NaN. Fill it in, or delete that row.")
     codes, labels = _identify(cells, names, time)
-    unknown = [position for position in _having(names, "", "counter", "id") if names[position].text]
+    unknown = [position for position in _having(names, "", "counter", "number", "id") if names[position].text]
     for position in (*_having(names, "trial"), *restarting(cells, unknown, codes, times)):
         _refuse_overlap(cells, names[position], _coded(cells, position), times)
     if labels == [LONE_UNIT]:
@@ -118,7 +124,7 @@ def _identify(cells: Cells, names: Sequence[Name], time: int) -> Coded:
     if not own:
         for position, name in enumerate(names):
             known = position == time or name.role in ("note", "trial", "sample")
-            if known or (name.role == "counter" and _counts_rows(cells, position)):
+            if known or _is_counter(cells, name, position):
                 continue
             if cells.column(position).nunique(dropna=False) > 1:
                 raise InputError(
@@ -142,6 +148,9 @@ def _identify(cells: Cells, names: Sequence[Name], time: int) -> Coded:
 
 
 def _refuse_overlap(cells: Cells, name: Name, trials: Coded, times: NDArray[Any]) -> None:
+    # A flag, such as whether the animal runs, counts nothing.
+    if {str(label).casefold() for label in trials[1]} <= {"true", "false"}:
+        return
     spans = pd.Series(times).groupby(trials[0]).agg(["min", "max"]).sort_values("min")
     # Spikes between trials are often given no trial, or -1.
     spans = spans[[str(trials[1][code]).casefold() not in (*_NO_LABEL, "-1") for code in spans.index]]
@@ -157,8 +166,10 @@ def _wide(cells: Cells, names: Sequence[Name]) -> Spikes:
     columns = []
     for position, name in enumerate(names):
         filled = cells.column(position).notna()
-        index = name.role == "counter" and position == 0 and _counts_rows(cells, position)
-        counter = len(names) > 1 and (index or (name.role in ("counter", "id") and numbers_rows(cells, position)))
+        # I and N may name cells.
+        numbered = name.role in ("counter", "number", "id") and not (len(name.text) == 1 and name.text.isalpha())
+        index = position == 0 and _is_counter(cells, name, position)
+        counter = len(names) > 1 and (index or (numbered and numbers_rows(cells, position)))
         if name.role == "signal":
             raise InputError(f"{cells.source} has the column {name.text!r}, which is not spike times. {NAME_THEM}")
         if counter or name.role == "note" or not (name.text or filled.any()):

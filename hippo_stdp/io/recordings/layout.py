@@ -38,9 +38,12 @@ class Layout:
             raise
         # The heading of a lone column may be a title too.
         lone = _filled(header) if header and len(_filled(header)) == 1 else []
-        units = {spikes.clock.unit}.union(*(title_units(text, cells.source) for text in (*self.titles, *lone))) - {None}
-        complaint = f"{cells.source} states different time units above its data. Remove the wrong one."
-        return replace(spikes, clock=Clock.agreed(units, complaint))
+        where = {unit: repr(text[:80]) for text in (*self.titles, *lone) for unit in title_units(text, cells.source)}
+        stated = {
+            unit: f"{unit} in {place}" for unit, place in (where | {spikes.clock.unit: "the header"}).items() if unit
+        }
+        complaint = f"{cells.source} states different time units: {', '.join(stated.values())}. Remove the wrong one."
+        return replace(spikes, clock=Clock.agreed(stated, complaint))
 
 
 def _refuse_transposed(cells: Cells, header: Row) -> None:

@@ -9,7 +9,20 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.io.recordings.clock import CHOICES, SAMPLES, SPELLINGS
 
 Role = Literal[
-    "time", "sample", "unit", "id", "population", "site", "origin", "trial", "counter", "note", "signal", "count", ""
+    "time",
+    "sample",
+    "unit",
+    "id",
+    "population",
+    "site",
+    "origin",
+    "trial",
+    "counter",
+    "number",
+    "note",
+    "signal",
+    "count",
+    "",
 ]
 
 _ID = "s?(ids?|no|nr|num|number|index|indices|idx|name|label)?"
@@ -24,7 +37,9 @@ _ROLES: dict[Role, str] = {
     # Like a site it tells units of one number apart, but it never stands in for the unit.
     "origin": f"(slice|culture|coverslip|dish|well|plate|prep|preparation|recording|experiment|expt?|file|day){_ID}",
     "trial": f"(trial|sweep|trace|repeat|repetition|rep|lap|episode|epoch|segment|block|run){_ID}",
-    "counter": f"|index|idx|n|(s|sl|serial|lfd|row|event)?(no|nr|num|number)|row|unnamed0|spike{_ID}",
+    "counter": f"|index|n|no|row|unnamed0|spike{_ID}",
+    # A counter only where it reads 1, 2, 3: SNr is a nucleus too.
+    "number": "idx|pairing|(s|sl|serial|lfd|row|event|pairing)?(no|nr|num|number)",
     "note": "(note|remark|comment)s?",
     "count": "(spike)?counts?|spiked|fired|isspike",
     "signal": "vm|voltage|isis?|(interspike)?intervals?|(firing)?rate",
@@ -40,12 +55,15 @@ _UNIT_LINE = re.compile(rf"(?i)(?:time[ _]?)?units?(?: of time)?\s*(?P<mark>[:=]
 _IN_PROSE = "|".join(sorted({*SPELLINGS, *_OTHER_UNITS} - {"second", "sample", "frame", "tick", "bins", "steps"}))
 _IN_TITLE = re.compile(
     # Times of spikes, or of nothing else: not a "rise time".
-    r"(?i:(?:\b(?:spike|event|firing|all)[ _-]?|(?:^|[^\w\s]|\d\s)\s*)time(?:[ _]?stamp)?(?P<plural>s?)"
-    r"(?: (?:of|for|from) [\w -]{1,40}?)?,?(?: are| is)?(?: given)?)"
+    r"(?i:(?:\b(?:(?P<spikes>spike|firing)|all)[ _-]?|(?:^|[^\w\s]|\d\s)\s*)time(?:[ _]?stamp)?(?P<plural>s?)"
+    r"(?: (?:of|for|from) (?(spikes)[\w -]{1,40}?|(?:the )?(?:spike|unit|cell|neuron)[\w -]{0,30}?))?"
+    r",?(?: are| is)?(?: given)?)"
     rf"(?:\s*[(\[](?:in )?(?P<bracketed>(?i:{_UNIT}))\.?(?:[)\]]|[,;])"
     rf"|\s(?i:in)\s(?P<unit>{_IN_PROSE}|[A-Z]\w{{3,}})\b)"
-    r"(?P<value>\s*[:=]?\s*\d)?"
+    r"(?=(?P<rest>.*))"
 )
+# The unit that such a line names may not be the one that the file has now.
+_RESCALED = re.compile(r"(?i)conver|original|divid|multipl|scaled|\b(?:ms|s|us|\w*seconds|samples)\s*[/x*\u00d7]\s*\d")
 
 
 @dataclass(frozen=True)
@@ -103,8 +121,8 @@ def title_units(title: str, source: str) -> set[str | None]:
         return {name.time_unit(source)}
     plain = " ".join(unicodedata.normalize("NFKC", title[: 5 * _MAX_LENGTH]).split())
     words = [match["unit"]] if (match := _UNIT_LINE.fullmatch(plain)) else []
-    for match in _IN_TITLE.finditer(plain):
-        # "Time (s): 300" is a detail of the recording.
-        if match["plural"] or not match["value"]:
+    for match in () if _RESCALED.search(plain) else _IN_TITLE.finditer(plain):
+        # "Time (s): 300" and "Time (min) after induction" are details of the recording.
+        if match["plural"] or match["spikes"] or not match["rest"].strip(" ."):
             words += [match["bracketed"]] if match["bracketed"] else re.findall(f"(?i)^(?:{_IN_PROSE})$", match["unit"])
     return {Name(title, "", word, "time").time_unit(source) for word in words}

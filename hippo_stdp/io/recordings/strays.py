@@ -12,13 +12,13 @@ from hippo_stdp.io.cells import Cells
 _MAX_SUMMARY_ROWS = 5
 
 
-def numbers_rows(cells: Cells, position: int) -> bool:
-    """Whether a column reads 1, 2, 3 and so on, or the same from 0."""
+def numbers_rows(cells: Cells, position: int, least: int = 3) -> bool:
+    """Whether a column reads 1, 2, 3 and so on, or the same from 0, for at `least` some rows."""
     column = cells.column(position)
     if not len(column) or str(column.iloc[0]) not in ("0", "1", "0.0", "1.0"):
         return False
     values = pd.to_numeric(column.dropna(), errors="coerce").to_numpy(dtype=float)
-    return len(values) > 2 and bool((np.diff(values) == 1).all())
+    return len(values) >= least and bool((np.diff(values) == 1).all())
 
 
 def refuse_summary(cells: Cells, columns: Sequence[NDArray[Any]]) -> None:
@@ -30,11 +30,14 @@ def refuse_summary(cells: Cells, columns: Sequence[NDArray[Any]]) -> None:
     gaps = np.flatnonzero(steps > steps.min()) + 1
     apart = len(gaps) > 0 and gaps[-1] >= len(cells.frame) - _MAX_SUMMARY_ROWS
     k = gaps[-1] if apart else len(cells.frame) - 1
-    parts = [(times[:k][~np.isnan(times[:k])], times[k]) for times in columns if not np.isnan(times[k])]
+    parts = [(times[:k][np.isfinite(times[:k])], times[k]) for times in columns if np.isfinite(times[k])]
     counts = bool(parts) and all(value == len(above) for above, value in parts)
     sums = bool(parts) and all(len(above) > 2 and np.isclose(value, above.sum()) for above, value in parts)
     earlier = any(len(above) > 1 and value < above[-1] and (np.diff(above) > 0).all() for above, value in parts)
-    if (counts or sums or earlier) if apart else (counts and earlier):
+    # A regular train, such as 0, 1, 2, 3, has counts and sums among its own times.
+    regular = all(len(above) > 1 and np.isclose(value, 2 * above[-1] - above[-2]) for above, value in parts)
+    close_below = (counts and earlier) or (len(parts) > 1 and (counts or sums))
+    if not regular and ((counts or sums or earlier) if apart else close_below):
         raise cells.error(
             k,
             f"this looks like a row of {'counts' if counts else 'totals or means'} below the data. Delete it or, if "
