@@ -142,9 +142,11 @@ def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
+    # Calibrations are cached, and no other test asks for this rate.
+    uncalibrated = SMALL | {"drive.background_rate": "0.613 Hz"}
     monkeypatch.setattr("hippo_stdp.engine.calibration.write_wiring", full)
     with pytest.raises(hs.RunError, match=f"Could not write {re.escape(tempfile.gettempdir())}: No space"):
-        hs.protocols.autoassoc.run(mode="numpy", settings=SMALL, out=tmp_path / "out")
+        hs.protocols.autoassoc.run(mode="numpy", settings=uncalibrated, out=tmp_path / "out")
     assert not list(tmp_path.iterdir())
 
 
