@@ -13,7 +13,7 @@ from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.prediction import Prediction
 from hippo_stdp.io.recordings import train_seconds
 from hippo_stdp.models.fields import Description, checked, description, flag, integer, number, optional, setting
-from hippo_stdp.models.rewriting import unbounded
+from hippo_stdp.models.rewriting import held_at, unbounded
 from hippo_stdp.models.rule import Plasticity
 
 # A rule that changes between spikes is also recorded at this many even intervals.
@@ -73,26 +73,29 @@ def train(name: str, spikes: Any) -> Times:
 class Predictor:
     """One rule under conditions whose `start` and `stop` are settled. It takes spike times as they were recorded."""
 
-    def __init__(self, rule: Plasticity, conditions: Conditions, rewards: Times) -> None:
-        strings = rule.expectation() if conditions.bounded else unbounded(rule.expectation())
-        if strings is None:
-            raise InputError("This rule's changes depend on the weight, so it cannot run without its bounds.")
+    def __init__(self, rule: Plasticity, conditions: Conditions, rewards: Times, *, summing: bool = False) -> None:
+        """With `summing`, the changes add up and never meet a bound: those that depend on `w` find it at mid-range."""
         given = conditions.w0
         self.w0 = rule.w_max / 2 if given is None else checked("w0", given, number(least=0, most=rule.lone_w_max))
+        strings = rule.expectation() if conditions.bounded and not summing else unbounded(rule.expectation())
+        if strings is None and not summing:
+            raise InputError("This rule's changes depend on the weight, so it cannot run without its bounds.")
+        strings = strings or held_at(rule.expectation(), rule.lone_w_max / 2)
         self.replay, self.conditions, self.rewards = Replay(strings, dt_s=float(conditions.dt)), conditions, rewards
         self.start_s, self.stop_s = float(conditions.start or 0), float(conditions.stop or 0)
         self.delays_s = float(conditions.axonal_delay), float(conditions.dendritic_delay)
         self.rule = rule
 
     def unclipped(self) -> "Predictor | None":
-        """The same without the weight's bounds; None if it has none, or cannot do without them."""
-        if not self.conditions.bounded or unbounded(self.rule.expectation()) is None:
-            return None
-        return Predictor(self.rule, self.conditions.updated({"bounded": False}), self.rewards)
+        """The same with its changes summed; None if they are already."""
+        return Predictor(self.rule, self.conditions, self.rewards, summing=True) if self.conditions.bounded else None
 
     def near_bound(self, dw: Any) -> Any:
         share = (self.w0 + dw) / self.rule.lone_w_max
-        return (share < _NEAR_BOUND) | (share > 1 - _NEAR_BOUND)
+        return (abs(share) < _NEAR_BOUND) | (abs(share - 1) < _NEAR_BOUND)
+
+    def out_of_range(self, dw: Any) -> Any:
+        return abs((self.w0 + dw) / self.rule.w_max - 0.5) > 0.5 + _NEAR_BOUND
 
     def _events(self, pre: Times, post: Times) -> Events:
         times = np.linspace(self.start_s, self.stop_s, 0 if self.replay.stepping == "exact" else _LOOKS + 1)

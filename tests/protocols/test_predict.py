@@ -119,8 +119,18 @@ def test_z_finds_timing_that_a_bound_hides():
     assert z.loc["lead", "follow"] > 10 and abs(z.loc["lead", "other"]) < 3
     alone = hs.predict(hs.SymmetricSTDP(a_plus=0.01), spikes=table, pre="other", post="lead")
     assert alone.table.z[0] == pytest.approx(z.loc["other", "lead"])
-    soft = hs.predict(hs.PairSTDP(a_plus=0.5, a_minus=0.001, weight_dependence="soft_bounds"), table).table
-    assert soft.z.isna().all() and (soft.sd_jittered > 0).all()
+
+
+def test_z_is_the_same_for_rules_whose_steps_are_in_proportion():
+    rng = np.random.default_rng(0)
+    pre = poisson(rng, 10, 100)
+    post = np.sort(np.append(pre[::3] + 0.005, poisson(rng, 7, 100)))
+    additive = hs.PairSTDP(a_plus=0.05, a_minus=0.05)
+    # In the middle of the range, soft bounds halve both steps.
+    rules = [additive, additive + "learning_gain", additive + "weight_limits"]
+    rules.append(additive.updated(weight_dependence="soft_bounds"))
+    z = hs.predict(rules, pre * second, post * second).table.z
+    assert z[0] > 10 and z.tolist() == pytest.approx([z[0]] * 4)
 
 
 def test_spikes_within_one_window_have_no_control_and_impossible_rates_are_pointed_out():

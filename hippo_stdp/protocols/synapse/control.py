@@ -59,7 +59,7 @@ class Control:
             yield (
                 f"Jittered: the mean of {self.draws} runs with the presynaptic spikes moved within {window} windows, "
                 "which keeps the rates. timing is dw less that. z is the effect of timing in standard deviations of "
-                "those runs, without the weight's bounds if the rule can do without them."
+                "those runs, with the changes summed so that no bound hides it."
             )
         elif self.surrogates:
             yield f"There is no jittered control, since the spikes span less than one window of {window}."

@@ -135,8 +135,6 @@ def _tables(
                 table = table.join(against_surrogates(runs))
             if free := unclipped[label]:
                 table["z"] = against_surrogates(every_draw(label, free, keep_course=False)).z
-            elif control.draws and predictor.conditions.bounded:
-                table["z"] = table.z.mask(predictor.near_bound(table.dw_jittered))
             rows.append(table)
     of_one_pair = {"course": pd.concat(courses, ignore_index=True), "spikes": units.table()} if courses else {}
     return {"changes": pd.concat(rows, ignore_index=True), **of_one_pair}
@@ -172,5 +170,7 @@ def _notes(predictors: Mapping[str, Predictor], changes: pd.DataFrame) -> Iterat
             where = f" in {stuck:,} of {len(rows):,} pairs" * (len(rows) > 1)
             remedy = " --unbounded (bounded=False) lifts the bounds." * (unbounded(strings) is not None)
             yield f"{label} ends near a bound{where}, where dw and timing tell only of the last stretch.{remedy}"
+        if predictor.conditions.bounded and predictor.out_of_range(rows.dw).any():
+            yield f"{label} takes w outside 0 to w_max = {rule.w_max:g}, which a network refuses. Clip w in the rule."
     if fitted := [label for label, each in predictors.items() if each.rule.as_rule().bench_readout != "ratio"]:
         yield f"To compare with a measured change in per cent, divide dw by w_max, not by w0, for {', '.join(fitted)}."
