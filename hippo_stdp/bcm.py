@@ -13,6 +13,7 @@ from scipy.optimize import brentq
 
 from hippo_stdp.analysis.theory import has_closed_form
 from hippo_stdp.api import drift
+from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.io.report import Report
 from hippo_stdp.io.rules import named_rules
 from hippo_stdp.io.tables import plain_rows
@@ -29,22 +30,29 @@ def bcm_curve(
     pre_rate: Any = "10 Hz",
     post_rates: Any = "1, 2 to 40 by 2 Hz",
     lags: Any = "-100 to -5 by 5, -1, 1, 5 to 100 by 5 ms",
+    *,
+    progress: bool = True,
 ) -> Report:
     """Each rule's `drift` at each of the `post_rates`, and the change from one pair of spikes at each of the `lags`.
 
     `rules` is a rule, a preset's name or a model file, or a list or dict of them. The report's `table` has the rate at
-    which each turns from depression to potentiation; its other tables are ``curve`` and ``window``.
+    which each turns from depression to potentiation; its other tables are ``curve`` and ``window``. A rule that
+    changes between spikes can take half a minute for each rate.
     """
     named = named_rules(rules)
     pre = checked("pre_rate", pre_rate, number("Hz", above=0, most=MAX_RATE_HZ))
     post = checked("post_rates", post_rates, levels("Hz", least=0, most=MAX_RATE_HZ))
-    window = bench("window", named, lags=lags, repeats=1).changes[["rule", "lag_ms", "change"]]
+    paired = bench("window", named, lags=lags, repeats=1)
+    window = paired.changes[["rule", "lag_ms", "change"]]
     curves, thresholds = [], []
     for label, rule in named.items():
         at = partial(_drift_at, rule, pre)
-        drifts = [at(rate_hz) for rate_hz in post.each]
+        exact, drifts = has_closed_form(rule), []
+        with progress_bar(None if exact or not progress else label, len(post.each)) as bar:
+            for rate_hz in post.each:
+                drifts.append(at(rate_hz))
+                bar.update()
         curves.append(pd.DataFrame({"rule": label, "post_rate_hz": post.each, "drift_per_s": drifts}))
-        exact = has_closed_form(rule)
         found = _threshold(post.each, drifts, at if exact else partial(np.interp, xp=post.each, fp=drifts))
         thresholds.append({"rule": label, "threshold_hz": found, "method": "closed form" if exact else "estimated"})
     table = pd.DataFrame(thresholds)
@@ -57,6 +65,7 @@ def bcm_curve(
             "rules": {label: rule.to_dict() for label, rule in named.items()},
             "pre_rate": plain(pre),
             "post_rates": str(post),
+            "lags": paired.settings["lags"],
         },
         tuple(_notes(table, post.each)),
     )

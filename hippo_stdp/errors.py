@@ -40,6 +40,10 @@ class RunawayError(UnstableError):
     """A run that was stopped because cells were driving each other to extreme rates."""
 
 
+class WeightRangeError(UnstableError):
+    """A run whose rule let the weights leave their range."""
+
+
 def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence naming the nearest of the known words, or all of them when none is near."""
     choices = list(known)

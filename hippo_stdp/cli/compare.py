@@ -30,7 +30,7 @@ def add_commands(commands: Any) -> None:
 def _compare(arguments: argparse.Namespace) -> None:
     from hippo_stdp.io.calibrated import MODELS
     from hippo_stdp.io.comparison import CURVES_FIGURE, METHODS
-    from hippo_stdp.protocols.compare.contest import Contest, unused_tables
+    from hippo_stdp.protocols.compare.contest import Contest
     from hippo_stdp.protocols.compare.cost import estimate, forecast
     from hippo_stdp.protocols.compare.run import run_contest
     from hippo_stdp.protocols.sweep.venue import Venue
@@ -43,7 +43,7 @@ def _compare(arguments: argparse.Namespace) -> None:
     for name in ("seeds", "tuning_seeds"):
         given = getattr(arguments, name)
         options[name] = given[0] if given and len(given) == 1 else given
-    contest = Contest.checked(rules, venue, settings=settings, notes=unused_tables(arguments.rules), **options)
+    contest = Contest.checked(rules, venue, settings=settings, given=arguments.rules, **options)
     if arguments.dry_run:
         print(json.dumps(estimate(contest, venue)) if arguments.json else forecast(contest, venue))
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hippo_stdp.engine.job import Job
-from hippo_stdp.errors import UnstableError
+from hippo_stdp.errors import WeightRangeError
 from hippo_stdp.io.arrays import ArrayFile
 from hippo_stdp.models.circuit import fixed_weights
 
@@ -28,7 +28,7 @@ def check_weights(stages: Sequence[Job]) -> None:
             first_low, first_high = _extremes(start)
             least, most = min(least, first_low), max(most, first_high)
         if low < least - _ROUNDING * w_max or high > most + _ROUNDING * w_max:
-            raise UnstableError(
+            raise WeightRangeError(
                 f"The {projection.name} weights ended between {low:.6g} and {high:.6g}, outside their range of 0 to "
                 f"w_max = {w_max:g}, so the run has no meaningful scores. Bound them in the rule: write "
                 "'w = clip(w + ..., 0, w_max)', or with dw/dt give w_ceiling = 'w_max'."

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tomli_w
+from numpy.typing import NDArray
 
 from hippo_stdp.io.journal import write_durably
 from hippo_stdp.models.rule import Plasticity
 
 MODELS, EXPERIMENT, SWEEP_FOLDER = "models", "battery.toml", "battery"
+_PATTERNS = "patterns.npy"
 _MAX_NAME = 60
 
 
@@ -27,15 +30,28 @@ def model_files(labels: Iterable[str]) -> list[str]:
     return [f"{MODELS}/{name.rstrip('_')}.toml" for name in names]
 
 
-def write_models(folder: Path, contest: Mapping[str, Any], rules: pd.DataFrame) -> None:
-    """A model file for each row of `rules`, and the experiment that measured them. `contest` is a report's settings."""
-    shared = dict(contest["settings"])
+def pattern_table(patterns: NDArray[np.bool_]) -> pd.DataFrame:
+    """A row for each active cell of a user's own patterns."""
+    return pd.DataFrame(np.argwhere(patterns), columns=["pattern", "cell"])
+
+
+def _write_patterns(path: Path, active: pd.DataFrame, cells: int) -> None:
+    patterns = np.zeros((active.pattern.nunique(), cells), dtype=bool)
+    patterns[active.pattern, active.cell] = True
+    np.save(path, patterns)
+
+
+def write_models(folder: Path, contest: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:
+    """A model file for each rule, and the experiment that measured them, from a report's settings and tables."""
+    shared, rules = dict(contest["settings"]), tables["rules"]
     # Kept apart, so that the models also suit autoassoc, which has no measures.
     experiment = {"protocol": "battery", "seed": contest["seeds"][0], "measures": shared.pop("measures")}
     _write(folder / EXPERIMENT, f"The comparison's battery. Run it with --model and a file of {MODELS}/.", experiment)
-    if own := contest["own_patterns"]:
-        shared["patterns"] = shared["patterns"] | {"file": f"../{SWEEP_FOLDER}/{own}"}
     (folder / MODELS).mkdir()
+    if "patterns" in tables:
+        _write_patterns(folder / MODELS / _PATTERNS, tables["patterns"], shared["network"]["n_excitatory"])
+    if contest["own_patterns"]:
+        shared["patterns"] = shared["patterns"] | {"file": _PATTERNS}
     for file, row in zip(model_files(rules.rule), rules.to_dict("records"), strict=True):
         values = dict(contest["rules"][row["rule"]])
         rule = Plasticity.named(values.pop("model"), values)

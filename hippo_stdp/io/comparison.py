@@ -84,7 +84,7 @@ class Comparison(Report, kind="compare"):
         if len(self.rule_curves):
             self.save_curves(folder / CURVES_FIGURE)
         if self.settings:
-            write_models(folder, self.settings, self.tables["rules"])
+            write_models(folder, self.settings, self.tables)
             write_durably(folder / METHODS, self.methods() + "\n")
         super().write(folder)
 

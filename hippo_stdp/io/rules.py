@@ -11,7 +11,9 @@ from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.fit import MODEL
 from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT
-from hippo_stdp.io.settings import flatten, names_file, read_toml, refuse_stray_parameters, resolve
+from hippo_stdp.io.settings import names_file, read_toml, refuse_stray_parameters, resolve
+from hippo_stdp.models.bounds import check_ceilings
+from hippo_stdp.models.catalogue import NETWORKS
 from hippo_stdp.models.fields import Description, description, section
 from hippo_stdp.models.presets import RULES, preset
 from hippo_stdp.models.rule import Plasticity, require_rule
@@ -41,11 +43,15 @@ def _is_file(given: Any) -> bool:
 
 
 def _unfolded(given: Any) -> Any:
-    """A fit's folder as its model file, with any mechanisms kept. A preset's name wins over a folder's."""
+    """A fit's folder or a network's name as its model file, with any mechanisms kept. A name wins over a folder's."""
     if not isinstance(given, str | Path) or not str(given):
         return given
-    if isinstance(given, str) and given.partition("+")[0].strip().lower() in RULES:
-        return given
+    if isinstance(given, str):
+        first, plus, mechanisms = given.partition("+")
+        if first.strip().lower() in ("custom", *RULES):
+            return given
+        if first in NETWORKS:
+            return f"{NETWORKS[first]}{plus}{mechanisms}"
     for added in ("", *re.findall(r"\+[\w+]*$", str(given))):
         name = str(given).removesuffix(added)
         if name and os.path.isdir(folder := user_path(name)):
@@ -55,11 +61,16 @@ def _unfolded(given: Any) -> Any:
     return given
 
 
-def rest_of_model(given: Any) -> dict[str, Any]:
-    """What a rule's model file holds besides the rule, such as its network, as plain data."""
+def model_file(given: Any) -> Path | None:
+    """The file that a rule or a network is read from, if there is one."""
     given = _unfolded(given)
     file = re.sub(r"(?<=\.toml)\+[\w+]*$", "", given) if isinstance(given, str) else given
-    content = read_toml(user_path(file).absolute()) if _is_file(file) else {}
+    return user_path(file).absolute() if _is_file(file) else None
+
+
+def rest_of_model(given: Any) -> dict[str, Any]:
+    """What a rule's model file holds besides the rule, such as its network, as plain data."""
+    content = read_toml(file) if (file := model_file(given)) else {}
     return json.loads(json.dumps({name: value for name, value in content.items() if name != "rule"}, default=str))
 
 
@@ -78,7 +89,7 @@ def _named(given: Any, changes: Mapping[str, Any]) -> tuple[str, Plasticity]:
         source = content.get("rule")
         if source is None:
             raise InputError(f"{given} has no [rule] table. Give a model file that has one, or a preset's name.")
-        if any(name.endswith("rule") and names_file(value) for name, value in flatten({"rule": source})):
+        if names_file(source) or (isinstance(source, Mapping) and names_file(source.get("rule"))):
             raise InputError(f"{given} names another file as its rule. Give that file itself.")
     elif isinstance(given, str):
         label = source = given.strip().lower()
@@ -100,7 +111,7 @@ def rule(name: Plasticity | str | Path, **changes: Any) -> Plasticity:
 
     Mechanisms join with a plus sign: ``"ca3+tagging"``, ``"mine.toml+tagging"``.
     """
-    given = name if name == "custom" else _unfolded(name)
+    given = _unfolded(name)
     if isinstance(given, str) and not names_file(given):
         return preset(given, changes)
     found = given if isinstance(given, Plasticity) else _named(given, {})[1]
@@ -120,4 +131,9 @@ def named_rules(given: Any, changes: Mapping[str, Any] | None = None) -> dict[st
             rules[unused_label(label, rules)] = rule
     if not rules:
         raise InputError("Name at least one rule; 'hippo-stdp list' shows them.")
+    for label, each in rules.items():
+        try:
+            check_ceilings(each)
+        except InputError as error:
+            raise InputError(f"{label}: {error}") from None
     return rules

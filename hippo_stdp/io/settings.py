@@ -46,13 +46,26 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         return read_toml(NETWORKS[checked(f"same_as in {path}", content["same_as"], choice(NETWORKS))])
     if "same_as" in content:
         raise InputError(f"{path} has settings beside same_as. Edit the file that 'hippo-stdp list NAME' prints.")
-    if names_file(content.get("rule")):
-        content["rule"] = str(user_path(path).parent / user_path(content["rule"]))
+    _locate_rules(content, user_path(path).parent)
     for name, key in (("patterns", "file"), ("images", "folder"), ("trajectory", "file")):
         table = content.get(name)
         if isinstance(table, dict) and isinstance(table.get(key), str) and table[key]:
             table[key] = str(user_path(path).parent / user_path(table[key]))
     return content
+
+
+def _locate_rules(table: dict[str, Any], folder: Path) -> None:
+    """Make the rules' files, at any depth and in a sweep's lists, relative to `folder`."""
+
+    def located(rule: Any) -> Any:
+        return str(folder / user_path(rule)) if names_file(rule) else rule
+
+    for name, value in table.items():
+        last = name.rpartition(".")[2]
+        if last == "rule" and not name.endswith("parameters.rule"):
+            table[name] = list(map(located, value)) if isinstance(value, list) else located(value)
+        if isinstance(value, dict) and last != "parameters":
+            _locate_rules(value, folder)
 
 
 def read_model(model: str | Path) -> dict[str, Any]:
@@ -111,12 +124,14 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{name}", value
 
 
-def _nested(source: Mapping[str, Any]) -> dict[str, Any]:
+def _nested(source: Mapping[str, Any], within: str = "") -> dict[str, Any]:
     tree: dict[str, Any] = {}
     for dotted, value in source.items():
         name, _, rest = str(dotted).partition(".")
         if rest:
             value = {rest: value}
+        elif within == "parameters":
+            pass  # A user's own names, which may be anything.
         elif name == "rule" and names_file(value):
             from hippo_stdp.io.rules import rule
 
@@ -127,7 +142,7 @@ def _nested(source: Mapping[str, Any]) -> dict[str, Any]:
             value = value.to_dict()
         elif isinstance(value, str) and name in ("rule", "cell", "excitatory", "inhibitory"):
             value = {"model": value}
-        _merge(tree, {name: _nested(value) if isinstance(value, Mapping) else value}, replace_models=False)
+        _merge(tree, {name: _nested(value, name) if isinstance(value, Mapping) else value}, replace_models=False)
     return tree
 
 

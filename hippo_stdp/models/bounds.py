@@ -2,8 +2,9 @@
 
 import ast
 import math
-import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
@@ -12,9 +13,10 @@ from brian2.utils.stringtools import get_identifiers, word_substitute
 
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.arithmetic import constant_value
+from hippo_stdp.models.fields import Description
+from hippo_stdp.models.rewriting import unbounded
+from hippo_stdp.models.rule import Plasticity, Rule
 from hippo_stdp.models.rule_code import DELAYED, RuleCode
-
-_SOFT_BOUND = re.compile(r"\bw_max\s*-\s*w\b|\bw\s*/\s*w_max\b")
 
 
 @lru_cache(maxsize=512)
@@ -39,17 +41,26 @@ def _upper_bounds(value: ast.expr, clipped: Mapping[str, list[str]]) -> Iterator
             yield from _upper_bounds(inner, clipped)
 
 
-def check_ceiling(code: RuleCode, namespace: Mapping[str, Any]) -> None:
+def check_ceilings(described: Any) -> None:
+    """For a rule, or for every rule within some settings. It is done before a run, so that any stored rule opens."""
+    if isinstance(described, Plasticity):
+        _check_ceiling(described.own_strings())
+    elif isinstance(described, Description):
+        check_ceilings({item.name: getattr(described, item.name) for item in fields(described)})
+    elif isinstance(described, Mapping):
+        for each in described.values():
+            check_ceilings(each)
+
+
+def _check_ceiling(rule: Rule) -> None:
     """Starting weights, efficacies and scores are all shares of `w_max`, so another bound would falsify them."""
-    w_max = namespace["w_max"]
-    values = {bound: _value(bound, namespace) for bound in ceilings(code)}
-    constants = [(value, bound) for bound, value in values.items() if value is not None]
-    lowest, bound = min(constants, default=(w_max, "w_max"))
-    if math.isclose(lowest, w_max, rel_tol=1e-9):
-        return
-    changes = [*(line.expression for line in code.lines), *(each.derivative or "" for each in code.variables)]
+    known, w_max = _constants(rule), rule.w_max
+    constant = [(value, bound) for bound in ceilings(rule.code) if (value := _value(bound, known)) is not None]
+    lowest, bound = min(constant, default=(w_max, "w_max"))
+    # A share of w_max is deliberate, and leaves room for the usual starting weight.
+    deliberate = "w_max" in get_identifiers(bound) and w_max / 2 < lowest < w_max
     # A clip far above does no harm where a soft bound, or one that varies, is what holds the weight.
-    if lowest > w_max and (None in values.values() or any(map(_SOFT_BOUND.search, changes))):
+    if math.isclose(lowest, w_max, rel_tol=1e-9) or deliberate or (lowest > w_max and not unbounded(rule)):
         return
     named = f"{bound} = {lowest:.12g}" if get_identifiers(bound) else bound
     raise InputError(
@@ -57,6 +68,16 @@ def check_ceiling(code: RuleCode, namespace: Mapping[str, Any]) -> None:
         f"are shares of w_max. Write w_max in place of {bound}, and give the rule w_max = {lowest:.12g} beside its "
         "parameters."
     )
+
+
+def _constants(rule: Rule) -> dict[str, Any]:
+    """The parameters, and the temporary names that are only ever given one constant."""
+    known, lines = rule.namespace, set(rule.code.lines)
+    times_set = Counter(line.target for line in lines) + Counter(each.name for each in rule.code.variables)
+    for line in rule.code.lines:
+        if times_set[line.target] == 1:
+            known[line.target] = _value(line.expression, known)
+    return known
 
 
 def bound_names(code: RuleCode, namespace: Mapping[str, Any]) -> set[str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from brian2.core.namespace import DEFAULT_UNITS
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
 from hippo_stdp.errors import InputError
@@ -89,7 +90,7 @@ def held_at(rule: Rule, w: float) -> Rule:
 def unbounded(rule: Rule) -> Rule | None:
     """The rule without its clipping of `w`; None if its changes depend on `w`, so that the bounds are part of it."""
     code = rule.code
-    steps = {line: _step(line, {*rule.namespace, "inf"}) for line in code.lines}
+    steps = {line: _step(line, {*rule.namespace, *DEFAULT_UNITS, "inf"}) for line in code.lines}
     between = [*(variable.derivative or "" for variable in code.variables), *dict(code.sums).values()]
     read = get_identifiers(" ".join([*between, *(step.expression for step in steps.values())]))
     scaled = any(step.target == "w" and step.operator not in ("+=", "-=") for step in steps.values())

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.models import strings
-from hippo_stdp.models.bounds import check_ceiling
 from hippo_stdp.models.fields import Model, checked, choice, description, joined, number, setting, text
 from hippo_stdp.models.model_file import save_model
 from hippo_stdp.models.rule_code import DELAYED, RuleCode, RuleText, parse
@@ -191,7 +190,6 @@ class Rule(Plasticity):
             delay = self.parameters.get(name, -1)
             if (lines or name) and not (lines and have_same_dimensions(delay, second) and 0 <= float(delay) <= 1):
                 raise SettingError(f"{event}_delay", f"goes with {event}, and must name a parameter from 0 ms to 1 s.")
-        check_ceiling(self.code, self.namespace)
         self.as_rule()
 
     def own_strings(self) -> "Rule":

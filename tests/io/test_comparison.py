@@ -8,7 +8,7 @@ import pytest
 from matplotlib import pyplot
 
 import hippo_stdp as hs
-from hippo_stdp.io.calibrated import write_models
+from hippo_stdp.io.calibrated import pattern_table, write_models
 from hippo_stdp.io.comparison import comparison
 from hippo_stdp.io.settings import flatten
 from hippo_stdp.protocols.battery import Battery
@@ -138,13 +138,24 @@ def test_any_label_gives_a_file_of_its_own_inside_the_folder(tmp_path):
     labels = ["../../up", "a/b", "A B", "a b", "con", "ß" * 300, "x.toml+y" * 50, '"""\n[network]']
     rule = hs.PairSTDP(w_max=0.5).updated({"mechanisms": {"learning_gain": {"learning_gain": 2}}})
     contest = hs.load(STORED).settings | {"rules": dict.fromkeys(labels, rule.to_dict())}
-    write_models(tmp_path, contest, pd.DataFrame({"rule": labels, "gain": np.arange(1.0, 9), "efficacy_mv": 3.0}))
+    rules = pd.DataFrame({"rule": labels, "gain": np.arange(1.0, 9), "efficacy_mv": 3.0})
+    write_models(tmp_path, contest, {"rules": rules})
     files = sorted((tmp_path / "models").iterdir())
     assert len({file.name.casefold() for file in files}) == len(labels)
     for gain, file in enumerate(files, 1):
         settings = request("autoassoc", model=file).experiment.settings
         assert settings.rule.mechanisms["learning_gain"].learning_gain == 2 * gain
         assert settings.network.w0 == 0.5 * contest["settings"]["network"]["w0"]
+
+
+def test_own_patterns_go_with_the_model_files(tmp_path):
+    report = hs.load(STORED)
+    patterns = np.random.default_rng(0).random((3, report.settings["settings"]["network"]["n_excitatory"])) < 0.2
+    tables = {**report.tables, "patterns": pattern_table(patterns)}
+    replace(report, tables=tables, settings=report.settings | {"own_patterns": "mine"}).save(tmp_path / "copy")
+    asked = request("autoassoc", model=tmp_path / "copy/models/1_ca3.toml")
+    asked.admit(None, None)
+    assert np.array_equal(asked.experiment.patterns, patterns)
 
 
 def test_the_methods_follow_the_settings():

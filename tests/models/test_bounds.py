@@ -9,9 +9,11 @@ from brian2 import ms
 
 import hippo_stdp as hs
 from hippo_stdp.engine.weight_range import check_weights
+from hippo_stdp.io.fit import Fit
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.circuit import Projection, fixed_weights
 from hippo_stdp.protocols import experiment_class
+from hippo_stdp.protocols.running.request import with_later_settings
 from hippo_stdp.protocols.synapse.fit_parameters import free_names
 from tests.support import INHIBITORY_RULE, SMALL
 
@@ -24,8 +26,17 @@ TUTORIAL = {
 
 
 def test_a_tutorials_bound_is_refused_until_w_max_agrees():
-    with pytest.raises(hs.InputError, match=r"clips w at wmax = 0.01, but its w_max is 1.*w_max = 0.01"):
-        hs.Rule(**TUTORIAL)
+    wrong = hs.Rule(**TUTORIAL)
+    for use in (
+        lambda: hs.predict(wrong + "learning_gain", [10] * ms, [20] * ms),
+        lambda: hs.scoreboard(wrong),
+        lambda: hs.drift(wrong, "1 Hz", "1 Hz"),
+        lambda: hs.protocols.autoassoc.run(wrong),
+        lambda: hs.protocols.autoassoc.run(settings={"inhibition.rule": wrong}),
+        lambda: hs.sweep("autoassoc", grid={"rule": ["ca3", wrong]}),
+    ):
+        with pytest.raises(hs.InputError, match=r"clips w at wmax = 0.01, but its w_max is 1.*w_max = 0.01"):
+            use()
     rule = hs.Rule(**TUTORIAL, w_max=0.01)
     assert hs.predict(rule, [10] * ms, [20] * ms).dw == pytest.approx(1e-4 * math.exp(-0.5))
     assert free_names(rule, None, []) == ["tau", "A"]
@@ -44,11 +55,12 @@ def test_a_tutorials_bound_is_refused_until_w_max_agrees():
         {"on_pre": "w = clip(w - 0.1, 0, 0.3)", "on_post": "w = clip(w + 0.1, 0, w_max)"},
         {"on_pre": "w = clip(w + 0.1, 0, g/nS)", "parameters": {"g": "3 nS"}},
         {"equations": "dw/dt = 1/second : 1", "w_ceiling": "0.3"},
+        {"on_pre": "top = 0.01; w = clip(w + 0.1, 0, top)"},
     ],
 )
 def test_any_other_constant_bound_is_refused(strings):
     with pytest.raises(hs.InputError, match="Write w_max in place of"):
-        hs.Rule(**strings)
+        hs.predict(hs.Rule(**strings), [1] * ms, [])
 
 
 @pytest.mark.parametrize(
@@ -60,6 +72,8 @@ def test_any_other_constant_bound_is_refused(strings):
         "w = clip(clip(w + 0.1, 0, w_max), 0, 5)",
         "w = clip(w + clip(0.2, 0, 0.1), 0, w_max)",
         "w = clip(w + 0.2*(w_max - w), 0, 100)",
+        "w = clip(w + 0.2*(1 - w), 0, 10)",
+        "w = clip(w + 0.1, 0, 0.8*w_max)",
         "w = 2*clip(w/2 + 0.05, 0, 0.5)",
     ],
 )
@@ -67,6 +81,18 @@ def test_bounds_that_come_to_w_max_are_kept(on_pre):
     rule = hs.Rule(on_pre=on_pre)
     assert hs.predict(rule, [1] * ms, []).dw == pytest.approx(0.1)
     assert (rule + "nmda_block").as_rule().w_max == 1
+
+
+def test_a_stored_rule_with_another_bound_opens_and_can_be_mended():
+    stored = resolve(experiment_class("autoassoc").defaults, {"rule": TUTORIAL}).to_dict()
+    assert with_later_settings("autoassoc", stored) == stored
+    assert Fit("fit", "", {"rule": stored["rule"]}, {}).rule.updated(w_max=0.01) == hs.Rule(**TUTORIAL, w_max=0.01)
+
+
+def test_a_prediction_says_when_the_weight_leaves_its_range():
+    rules = {str(top): hs.Rule(on_pre="w += 0.5*(top - w)", parameters={"top": top}) for top in (1, 5)}
+    notes = hs.predict(rules, [1] * ms, []).notes
+    assert [note[0] for note in notes if "takes w outside 0 to w_max" in note] == ["5"]
 
 
 def test_a_network_fails_if_its_weights_leave_their_range_and_not_with_soft_bounds(tmp_path):

@@ -26,6 +26,24 @@ def test_every_rule_comes_back_from_its_file():
         assert hs.rule(f"{count}.toml") == rule
 
 
+@pytest.mark.parametrize("name", ["tau_rule", "rule", "cell"])
+def test_a_parameter_may_be_named_like_a_table(name):
+    rule = hs.Rule(on_pre=f"w = clip(w + {name}/second, 0, w_max)", parameters={name: "16.8 ms"})
+    rule.save("mine.toml")
+    assert hs.rule("mine.toml") == settings(model="mine.toml").rule == rule
+
+
+def test_every_rule_that_a_file_names_is_looked_for_beside_it(tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "custom").mkdir()
+    INHIBITORY_RULE.updated(eta=0.123).save("folder/own.toml")
+    INHIBITORY_RULE.updated(eta=0.456).save("own.toml")
+    (tmp_path / "folder/model.toml").write_text('rule = "own.toml"\n[inhibition]\nrule = "own.toml"\n')
+    found = settings(model="folder/model.toml")
+    assert found.rule.parameters["eta"] == found.inhibition.rule.parameters["eta"] == 0.123
+    assert "tagging" in hs.rule("custom+tagging", on_pre="w = clip(w + 0.1, 0, w_max)").mechanisms
+
+
 def test_saving_never_overwrites(tmp_path):
     TRIPLET.save("mine.toml")
     for name, message in (("mine.toml", "never overwritten"), ("mine", "ends in .toml"), ("no/a.toml", "folder")):

@@ -8,7 +8,9 @@ import pytest
 from scipy import stats
 
 import hippo_stdp as hs
+from hippo_stdp.analysis.tuning import AS_GIVEN
 from hippo_stdp.cli import main
+from hippo_stdp.errors import WeightRangeError
 from hippo_stdp.io.comparison import comparison
 from hippo_stdp.protocols.compare import run as compare
 from hippo_stdp.protocols.sweep import run as sweep
@@ -59,7 +61,7 @@ def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path):
             "=second$": map(measured, second),
             "fragile": [measured(0.9), measured(0.9, ran_away=True), RUNAWAY],
             "wild": [RUNAWAY] * 3,
-            "unlucky": [measured(0.6), measured(0.6), failure(hs.RunError("A full disk."))],
+            "unlucky": [measured(0.6), measured(0.6), failure(WeightRangeError("Below zero."))],
         }
     )
     scores = report.table.set_index(["rule", "score"])
@@ -74,7 +76,7 @@ def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path):
     )
     assert report.summary["fit_against_auc"]["spearman"] == pytest.approx(0.8)
     assert "0.85+-0.25*" in repr(report)
-    assert "unlucky failed on seed 3: RunError: A full disk." in report.notes
+    assert "unlucky failed on seed 3: WeightRangeError: Below zero." in report.notes
     report.save(tmp_path / "saved")
     assert repr(hs.load(tmp_path / "saved")) == repr(report)
 
@@ -122,9 +124,18 @@ def test_a_file_that_is_both_rule_and_model_is_not_said_to_be_half_used(tmp_path
     monkeypatch.setattr(compare, "run_contest", lambda contest, *_: contest.notes)
     file = tmp_path / "mine.toml"
     file.write_text("[rule]\na_plus = 0.008\n[network]\nw0 = 0.5\n")
-    assert hs.compare(file, model=file) == ()
+    monkeypatch.chdir(tmp_path)
+    assert hs.compare("mine.toml+depressing", model=file) == hs.compare("stable_ca3", model="stable_ca3") == ()
     assert "Only the rule of" in hs.compare(file)[0]
     assert "[rule] table" in hs.compare("ca3", model=file)[0]
+
+
+def test_a_model_files_starting_weight_is_a_share_of_its_own_w_max(tmp_path, monkeypatch):
+    monkeypatch.setattr(compare, "run_contest", lambda contest, *_: contest.changes("big", AS_GIVEN)["network.w0"])
+    file = tmp_path / "big.toml"
+    file.write_text("[rule]\nw_max = 2\n[network]\nw0 = 0.02\n")
+    assert hs.compare(file, model=file) == 0.02
+    assert hs.compare(file, model=file, settings={"network.w0": 0.1}) == 0.2
 
 
 def test_the_estimate_counts_the_compilation_of_each_rule(cpp, capsys):

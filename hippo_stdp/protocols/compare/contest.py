@@ -1,6 +1,6 @@
 """The terms of a comparison: its rules, network, seeds and budget, checked before anything runs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.calibrated import with_gain
-from hippo_stdp.io.rules import rest_of_model
+from hippo_stdp.io.rules import model_file, rest_of_model
 from hippo_stdp.io.settings import flatten, read_model, resolve
 from hippo_stdp.models.fields import checked, integer, plain
 from hippo_stdp.models.rule import Plasticity
@@ -46,7 +46,6 @@ SCHEDULE = {
         "spurious": "0.25, 0.5",
     },
 }
-_ONLY_RULE = "Only the rule of {} was used. Give the file as the model too, to run every rule in its network."
 Entries = Mapping[str, tuple[str, Candidate]]
 
 
@@ -75,8 +74,9 @@ class Contest:
         settings: Mapping[str, Any] | None,
         model: str | Path | None,
         patterns: Any,
-        notes: Iterable[str],
+        given: Any,
     ) -> "Contest":
+        """`given` is the rules as the user named them."""
         if len(rules) > MAX_RULES:
             raise InputError(f"A comparison holds up to {MAX_RULES} rules, not {len(rules)}. Make several.")
         if bad := [label for label in rules if not (label.strip() and label.isprintable())]:
@@ -93,14 +93,10 @@ class Contest:
         if both := sorted(set(scored) & set(tuned)):
             raise InputError(f"Seed {both[0]} is both calibrated and scored on, which flatters a rule. Change one.")
         network = read_model(model) if model else NETWORK
-        notes = list(notes)
-        if (only_rule := _ONLY_RULE.format(model)) in notes:
-            # The file is both a rule and the model, so all of it is used.
-            notes.remove(only_rule)
-        elif "rule" in network:
-            notes = [*notes, f"The [rule] table of {model} was not used. Name that file as a rule to compare it."]
         base = battery_settings(network, settings, measures, patterns)
-        contest = cls(rules, base, patterns, scored, tuned, rounds, tuple(notes))
+        if "network.w0" in dict(flatten(network)) and "network.w0" not in dict(flatten(settings or {})):
+            base = base.updated({"rule": Battery.defaults.rule, "network": {"w0": base.network.w0 / base.rule.w_max}})
+        contest = cls(rules, base, patterns, scored, tuned, rounds, tuple(_unused_tables(given, model)))
         if rounds and not float(base.network.efficacy):
             raise InputError("network.efficacy is zero, so there is nothing to calibrate. Raise it, or use 0 rounds.")
         contest.scoring(dict.fromkeys(rules, tuning.AS_GIVEN), venue)
@@ -150,7 +146,13 @@ def battery_settings(network: Mapping[str, Any], settings: Any, measures: Any, p
     return resolve(Battery.defaults, SCHEDULE, network, {} if settings is None else settings, chosen)
 
 
-def unused_tables(given: Any) -> list[str]:
-    """Notes on the rules' files that describe a network too."""
-    files = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
-    return [_ONLY_RULE.format(each) for each in files if rest_of_model(each).keys() - {"citation"}]
+def _unused_tables(given: Any, model: str | Path | None) -> Iterator[str]:
+    """Notes on the rules' files that describe a network too, and on the network's file if it has a rule."""
+    names = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
+    network = model_file(model)
+    both = [each for each in names if network and (file := model_file(each)) and file.samefile(network)]
+    for each in names:
+        if each not in both and rest_of_model(each).keys() - {"citation"}:
+            yield f"Only the rule of {each} was used. Give it as the model too, to run every rule in its network."
+    if model and not both and "rule" in read_model(model):
+        yield f"The [rule] table of {model} was not used. List it among the rules to compare it."

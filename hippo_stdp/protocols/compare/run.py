@@ -13,7 +13,7 @@ from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.curves import SCORES
 from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.errors import InputError, UnstableError
-from hippo_stdp.io.calibrated import SWEEP_FOLDER
+from hippo_stdp.io.calibrated import SWEEP_FOLDER, pattern_table
 from hippo_stdp.io.comparison import Comparison, baseline_scores, comparison
 from hippo_stdp.io.folders import free_folder, new_folder
 from hippo_stdp.io.formats import read_json
@@ -25,7 +25,7 @@ from hippo_stdp.io.sweep_result import SweepResult
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.battery import Battery
 from hippo_stdp.protocols.compare.baselines import MAX_CELLS, measure_baselines
-from hippo_stdp.protocols.compare.contest import FIRST_SEED, NETWORK, SEEDS, Contest, battery_settings, unused_tables
+from hippo_stdp.protocols.compare.contest import FIRST_SEED, NETWORK, SEEDS, Contest, battery_settings
 from hippo_stdp.protocols.compare.cost import forecast
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.protocols.running.resuming import (
@@ -90,7 +90,7 @@ def compare(
         settings=values,
         model=model,
         patterns=patterns,
-        notes=unused_tables(rules),
+        given=rules,
     )
     return run_contest(contest, venue, out, resume)
 
@@ -172,7 +172,9 @@ def _hold(contest: Contest, described: dict[str, Any], venue: Venue, work: Path 
     log.info("Measuring the classical memories.")
     report = replace(comparison(battery, rules, calibration, contest.notes), settings=described)
     settings = resolve(Battery.defaults, contest.shared_settings)
-    return _with_baselines(report, settings, plan.patterns.get(plan.conditions[0]["patterns"]))
+    if (patterns := plan.patterns.get(plan.conditions[0]["patterns"])) is not None:
+        report = replace(report, tables={**report.tables, "patterns": pattern_table(patterns)})
+    return _with_baselines(report, settings, patterns)
 
 
 def _calibrate(
