@@ -20,7 +20,7 @@ from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.fields import checked, number, plain
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench import bench
-from hippo_stdp.protocols.bench.levels import levels
+from hippo_stdp.models.levels import levels
 
 MAX_RATE_HZ = 500
 

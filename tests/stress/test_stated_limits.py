@@ -25,7 +25,7 @@ ROWS = {
     "Run |": "engine.job.MAX_STEPS",
     "Sweep": "protocols.sweep.grid.MAX_POINTS",
     "Prediction": "protocols.synapse.units.MAX_PAIRS engine.replay.run.MAX_WORK",
-    "Bench": "protocols.bench.protocol.MAX_RULES protocols.bench.levels.MAX_LEVELS protocols.bench.curve.MAX_SPIKES "
+    "Bench": "protocols.bench.protocol.MAX_RULES models.levels.MAX_LEVELS protocols.bench.curve.MAX_SPIKES "
     "engine.driven_cells.MAX_STEPS",
     "Scoreboard": "protocols.synapse.scoreboard.MAX_RULES protocols.synapse.scoreboard.MAX_DATA_SETS",
     "Fit": "protocols.synapse.fit_parameters.MAX_FREE",

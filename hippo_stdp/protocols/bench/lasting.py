@@ -15,7 +15,7 @@ from hippo_stdp.models.induction import Times
 from hippo_stdp.models.rule import Plasticity, Values
 from hippo_stdp.protocols.bench.curve import over_trials, refuse_many_spikes
 from hippo_stdp.protocols.bench.effects import Effects, Seen
-from hippo_stdp.protocols.bench.levels import Levels, levels
+from hippo_stdp.models.levels import Levels, levels
 from hippo_stdp.protocols.bench.protocol import Measured, Protocol, Rules
 from hippo_stdp.protocols.bench.stimulation import Firing, Pulses, pulse_count, pulse_rate, train
 from hippo_stdp.protocols.synapse.caveats import naming

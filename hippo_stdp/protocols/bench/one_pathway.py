@@ -12,7 +12,7 @@ from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench.curve import Condition, Curve, refuse_many_spikes
 from hippo_stdp.protocols.bench.effects import Effects, Seen
-from hippo_stdp.protocols.bench.levels import Levels, counts, levels
+from hippo_stdp.models.levels import Levels, counts, levels
 from hippo_stdp.protocols.bench.stimulation import Firing, Pulses, pulse_count, pulse_rate, train
 
 _frequencies = levels("Hz", least=0.01, most=1000)

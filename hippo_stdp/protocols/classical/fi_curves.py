@@ -15,7 +15,7 @@ from hippo_stdp.models.cell import CellModel
 from hippo_stdp.models.cells import CELLS, FitzHughNagumo, HodgkinHuxley, RateUnit
 from hippo_stdp.models.fields import Description, checked, choice, description, number, section, setting
 from hippo_stdp.models.units import whole_steps
-from hippo_stdp.protocols.bench.levels import Levels, levels
+from hippo_stdp.models.levels import Levels, levels
 from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, stacked
 
 MAX_STEPS, MAX_CURRENTS = 10**6, 1000

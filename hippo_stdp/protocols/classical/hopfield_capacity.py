@@ -14,7 +14,7 @@ from hippo_stdp import classical
 from hippo_stdp.analysis.intervals import estimate
 from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.models.fields import description, integer, setting
-from hippo_stdp.protocols.bench.levels import Levels, counts, levels
+from hippo_stdp.models.levels import Levels, counts, levels
 from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome
 
 THEORY = 0.138

@@ -13,7 +13,7 @@ from hippo_stdp.analysis.recall import RECALLED_AUC
 from hippo_stdp.classical.arrays import MAX_VALUES
 from hippo_stdp.errors import SettingError
 from hippo_stdp.models.fields import description, integer, number, setting
-from hippo_stdp.protocols.bench.levels import Levels, levels
+from hippo_stdp.models.levels import Levels, levels
 from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, crossing
 
 TRIALS = 40
