@@ -4,6 +4,7 @@ from . import protocols as protocols
 from .api import drift as drift
 from .api import load as load
 from .bcm import bcm_curve as bcm_curve
+from .engine.steady_current import fi_curve as fi_curve
 from .engine.synapses import synapses as synapses
 from .errors import HippoError as HippoError
 from .errors import InputError as InputError
@@ -44,7 +45,6 @@ from .models.rules.symmetric import SymmetricSTDP as SymmetricSTDP
 from .models.rules.triplet import TripletSTDP as TripletSTDP
 from .models.rules.voltage import VoltageRule as VoltageRule
 from .protocols.bench import bench as bench
-from .protocols.classical.fi_curves import fi_curve as fi_curve
 from .protocols.compare.run import baselines as baselines
 from .protocols.compare.run import compare as compare
 from .protocols.sweep.run import sweep as sweep

@@ -18,9 +18,9 @@ from hippo_stdp.io.report import Report
 from hippo_stdp.io.rules import named_rules
 from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.fields import checked, number, plain
+from hippo_stdp.models.levels import levels
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench import bench
-from hippo_stdp.models.levels import levels
 
 MAX_RATE_HZ = 500
 

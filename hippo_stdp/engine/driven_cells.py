@@ -10,10 +10,10 @@ import numpy as np
 from hippo_stdp.engine.job import Input, Job, Stimulus
 from hippo_stdp.engine.replay.events import Times
 from hippo_stdp.engine.replay.run import TAIL_S
-from hippo_stdp.engine.runner import Runner
+from hippo_stdp.engine.runner import run_brief
 from hippo_stdp.engine.time_course import Spikes, reported, time_courses
 from hippo_stdp.engine.wiring import write_wiring
-from hippo_stdp.errors import InputError, UnstableError
+from hippo_stdp.errors import InputError
 from hippo_stdp.io.folders import scratch_folder
 from hippo_stdp.models.cell import Cell
 from hippo_stdp.models.cells import spike_source
@@ -90,11 +90,7 @@ def drive(cell: Cell, setups: Sequence[Setup], epsp_v: float, dt_s: float) -> li
         for rule, own in by_rule.items():
             _join(wiring, projections[rule].name, own, count)
         job = Job("bench", circuit, wiring, 0, stop, inputs=inputs, record=(CELLS,))
-        try:
-            # A few thousand steps take less time than compiling them would.
-            Runner("numpy").run([job])
-        except UnstableError as error:
-            raise UnstableError(str(error).replace("simulation.dt", "dt")) from None
+        run_brief(job)
         steps, fired = np.concatenate([np.empty((0, 2), dtype=int), *job.spikes(CELLS)]).T
         weights = np.empty(count)
         for rule, own in by_rule.items():

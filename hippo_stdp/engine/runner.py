@@ -88,3 +88,11 @@ class Runner:
                     log.warning("One run is left out, and the others go on. %s", error)
                 report(job.stop)
                 done += job.stop - job.start
+
+
+def run_brief(job: Job) -> None:
+    """For a few thousand steps, which take less time than compiling them would, and whose step the user calls `dt`."""
+    try:
+        Runner("numpy").run([job])
+    except UnstableError as error:
+        raise UnstableError(str(error).replace("simulation.dt", "dt")) from None

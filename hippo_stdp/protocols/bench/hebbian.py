@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from hippo_stdp.engine.driven_cells import Pathway, Setup
 from hippo_stdp.models.fields import description, setting
+from hippo_stdp.models.levels import Levels, counts
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench.effects import Effects, Seen
-from hippo_stdp.models.levels import Levels, counts
 from hippo_stdp.protocols.bench.two_pathways import SILENT, OnCell, Trial, WeakAndStrong, fibre_count
 
 _RULES = ("pfister2006_cortex", "sejnowski1989", "graupner2012_slices", "mossy_fibre")

@@ -8,11 +8,11 @@ from brian2 import Quantity
 from hippo_stdp.engine.replay.events import NO_TIMES
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.induction import Induction
+from hippo_stdp.models.levels import Levels, counts, levels
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench.curve import Condition, Curve, refuse_many_spikes
 from hippo_stdp.protocols.bench.effects import Effects, Seen
-from hippo_stdp.models.levels import Levels, counts, levels
 from hippo_stdp.protocols.bench.stimulation import Firing, Pulses, pulse_count, pulse_rate, train
 
 _frequencies = levels("Hz", least=0.01, most=1000)

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from hippo_stdp.errors import SettingError
 from hippo_stdp.models.fields import choice, description, flag, integer, number, setting
 from hippo_stdp.models.induction import Induction, pairing, refuse_overlap
+from hippo_stdp.models.levels import Levels, counts, levels
 from hippo_stdp.protocols.bench.curve import Condition, Curve
 from hippo_stdp.protocols.bench.effects import Effects
-from hippo_stdp.models.levels import Levels, counts, levels
 
 _lags = levels("ms", least=-1e4, most=1e4)
 _interval = number("ms", least=0.1, most=1e4)

@@ -1,53 +1,21 @@
 """Firing rate against a steady current."""
 
 import math
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from brian2 import DimensionMismatchError, Equations, Quantity, get_dimensions, ms, mV, pA
-from brian2.units.fundamentalunits import get_unit
+from brian2 import Quantity, mV, pA
 from scipy.special import expit
 
-from hippo_stdp.engine.steady_current import steady_rates
-from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.engine.steady_current import checked_steps, fi_curve
 from hippo_stdp.models.cell import CellModel
-from hippo_stdp.models.cells import CELLS, FitzHughNagumo, HodgkinHuxley, RateUnit
-from hippo_stdp.models.fields import Description, checked, choice, description, number, section, setting
-from hippo_stdp.models.units import whole_steps
+from hippo_stdp.models.cells import FitzHughNagumo, HodgkinHuxley, RateUnit
+from hippo_stdp.models.fields import Description, description, number, section, setting
 from hippo_stdp.models.levels import Levels, levels
 from hippo_stdp.protocols.classical.demonstration import Demonstration, Finding, Outcome, stacked
 
-MAX_STEPS, MAX_CURRENTS = 10**6, 1000
 _TIME = number("ms", above=0)
-
-
-def _steps(cell: CellModel, duration: Quantity, dt: Quantity) -> int:
-    cell.check_dt(dt, "dt")
-    if (steps := whole_steps(duration, dt, "duration")) > MAX_STEPS:
-        raise SettingError("duration", f"is {steps:,} steps; the limit is {MAX_STEPS:,}. Shorten it, or lengthen dt.")
-    return steps
-
-
-def fi_curve(cell: Any, currents: Quantity, duration: Any = 400 * ms, dt: Any = 0.05 * ms) -> np.ndarray:
-    """The rate in Hz of a cell, or of the built-in one of this name, at each of the `currents`.
-
-    Each is switched on at the start. The rate is that of the last three quarters, and is 0 with under two spikes there.
-    """
-    model = cell if isinstance(cell, CellModel) else CELLS[checked("cell", cell, choice(CELLS))]
-    duration, dt = checked("duration", duration, _TIME), checked("dt", dt, _TIME)
-    steps, strings = _steps(model, duration, dt), model.as_cell()
-    unit = Equations(strings.code.equations)["I"].dim
-    try:
-        given = Quantity(currents, dtype=float)
-    except (TypeError, ValueError, DimensionMismatchError):
-        given = Quantity([])
-    values = np.atleast_1d(np.asarray(given))
-    if values.ndim > 1 or not 0 < len(values) <= MAX_CURRENTS or not np.isfinite(values).all():
-        raise InputError(f"currents must list 1 to {MAX_CURRENTS:,} finite quantities, such as [0, 500, 1000] * pA.")
-    if get_dimensions(given) != unit:
-        raise InputError(f"currents need the unit of this cell's input I, which is {get_unit(unit)!r}.")
-    return steady_rates(strings, values, steps, float(dt))
 
 
 @description
@@ -62,7 +30,7 @@ class Curve(Description):
     dt: Quantity = setting("0.25 ms", _TIME)
 
     def check(self) -> None:
-        _steps(self.cell, self.duration, self.dt)
+        checked_steps(self.cell, self.duration, self.dt)
 
     def rates(self) -> pd.DataFrame:
         rates = fi_curve(self.cell, self.currents.each * self.unit, self.duration, self.dt)
