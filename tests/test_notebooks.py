@@ -55,7 +55,9 @@ CLAIMS = {
         "potentiates even the jittered spikes": "one.table.dw_jittered[1] > 3 * one.table.sd_jittered[1]",
         "weakens the one back": "every.matrix('pair').loc[pre, post] > 0 > every.matrix('pair').loc[post, pre]",
         "the symmetric rule strengthens both": "every.matrix('mishra2016', 'z').loc[post, pre] > 3",
-        "No pair with the stranger": 'every.table.query(\'pre == "stranger" or post == "stranger"\').z.abs().max() < 3',
+        "a `z` beyond 10": "every.matrix('pair', 'z').loc[[pre, post], [pre, post]].abs().min(axis=None) > 10",
+        "The stranger's are under 4": "every.matrix('pair', 'z').loc['stranger'].abs().max() < 4",
+        "One of them reaches 3": "3 <= every.matrix('pair', 'z')['stranger'].abs().max() < 4",
     },
     "6_long_runs_and_sweeps": {
         "close to the 4,900": "abs(strong / 4900 - 1) < 0.15",
