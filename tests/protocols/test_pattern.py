@@ -83,3 +83,9 @@ def test_the_jobs_start_with_a_main_run_of_the_stated_length_and_have_controls(n
     names = [job.name for job in jobs]
     assert len(set(names)) == len(names)
     assert all(job.needs.name in names[:place] for place, job in enumerate(jobs) if job.needs)
+
+
+@pytest.mark.parametrize("name", ["circuit", "lesions", "overlap", "images"])
+def test_a_circuit_whose_weights_start_at_zero_takes_no_earlier_network(name):
+    with pytest.raises(InputError, match="takes no --from"):
+        request(name, start_from=ROOT / "tests/data/result_v1")

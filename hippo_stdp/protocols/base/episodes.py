@@ -122,6 +122,8 @@ E = TypeVar("E", bound=EpisodeSettings)
 class Episodes(Phased[E]):
     """Inputs and cues are rows of strengths, one for each entorhinal cell, from 0 (background) to 1 (foreground)."""
 
+    reuses_network = False
+
     @property
     def inputs(self) -> Strengths:
         raise NotImplementedError
