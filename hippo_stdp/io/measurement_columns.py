@@ -30,7 +30,7 @@ _COLUMNS: dict[str, tuple[str, dict[str, float]]] = {
     "pre": ("pre(times?|spikes?)?", _TO_MS),
     "post": ("post(times?|spikes?)?", _TO_MS),
     "frequency": ("(pairing)?(frequency|freq|rate)", {"": 1.0, "hz": 1.0}),
-    "repeats": ("n?(repeats|repetitions|pairings|pairs|pulses)", {"": 1.0}),
+    "repeats": ("n?(repeats|repetitions|pairings|pulses)", {"": 1.0}),
     "trains": ("n?trains", {"": 1.0}),
     "train_interval": ("traininterval", {"s": 1.0, "sec": 1.0, "ms": 1e-3}),
     "post_rate": ("postrate", {"": 1.0, "hz": 1.0}),
@@ -44,15 +44,15 @@ _COLUMNS: dict[str, tuple[str, dict[str, float]]] = {
 }
 # Physiologists' names, which could also head another measurement. They count only where no name above does.
 _LOOSE = {
-    # A "number of pairs" may count pairs of cells.
-    "repeats": "(n|no|num|number)(of)?(repeats|repetitions|pairings)",
+    # Pairs may be of cells, and a "number of pairs" usually is.
+    "repeats": "(n|no|num|number)(of)?(repeats|repetitions|pairings)|n?pairs",
     "trains": "(n|no|num|number)(of)?trains",
     "change": f"({_RESPONSE}|mean)?change(frombaseline)?|changein{_RESPONSE}",
     "ratio": f"{_NORMALISED}{_RESPONSE}|{_RESPONSE}{_NORMALISED}",
 }
 # Roles that give the same number in two ways.
 _TWINS = {"change": "ratio", "ratio": "change"}
-_STATISTICS = (*SUMMARIES, "median", "sd", "sem", "std")
+_STATISTICS = (*SUMMARIES, "median", "sem")
 
 
 class Column(NamedTuple):

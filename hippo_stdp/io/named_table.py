@@ -30,11 +30,14 @@ def _head(text: str) -> list[str]:
 
 def _header_at(lines: Sequence[str], known: Callable[[Sequence[str]], int]) -> tuple[int, str] | None:
     """A title may hold known words too, and so may a name of several words."""
-    ranks = {
-        (k, mark): (_heads_data(lines[k + 1 :], mark), mark != SPACES, score)
-        for (k, line), mark in product(enumerate(lines), (*MARKS, SPACES))
-        if mark in line and (score := known(split_line(line, mark)))
-    }
+    ranks: dict[tuple[int, str], tuple[bool, bool, int]] = {}
+    data_above: set[str] = set()
+    for (k, line), mark in product(enumerate(lines), (*MARKS, SPACES)):
+        row = split_line(line, mark) if mark in line else []
+        if score := known(row):
+            ranks[k, mark] = (mark not in data_above and _heads_data(lines[k + 1 :], mark), mark != SPACES, score)
+        elif sum(map(is_number, row)) > 1:
+            data_above.add(mark)
     return max(ranks, key=ranks.__getitem__, default=None)
 
 

@@ -46,7 +46,7 @@ def read_toml(path: str | Path) -> dict[str, Any]:
         return read_toml(NETWORKS[checked(f"same_as in {path}", content["same_as"], choice(NETWORKS))])
     if "same_as" in content:
         raise InputError(f"{path} has settings beside same_as. Edit the file that 'hippo-stdp list NAME' prints.")
-    _locate_rules(content, user_path(path).parent)
+    locate_rules(content, user_path(path).parent)
     for name, key in (("patterns", "file"), ("images", "folder"), ("trajectory", "file")):
         table = content.get(name)
         if isinstance(table, dict) and isinstance(table.get(key), str) and table[key]:
@@ -54,18 +54,14 @@ def read_toml(path: str | Path) -> dict[str, Any]:
     return content
 
 
-def _locate_rules(table: dict[str, Any], folder: Path) -> None:
-    """Make the rules' files, at any depth and in a sweep's lists, relative to `folder`."""
-
-    def located(rule: Any) -> Any:
-        return str(folder / user_path(rule)) if names_file(rule) else rule
-
+def locate_rules(table: dict[str, Any], folder: Path) -> None:
+    """Make the rules' files, at any depth, relative to `folder`. Lists are left alone."""
     for name, value in table.items():
         last = name.rpartition(".")[2]
-        if last == "rule" and not name.endswith("parameters.rule"):
-            table[name] = list(map(located, value)) if isinstance(value, list) else located(value)
+        if last == "rule" and not name.endswith("parameters.rule") and names_file(value):
+            table[name] = str(folder / user_path(value))
         if isinstance(value, dict) and last != "parameters":
-            _locate_rules(value, folder)
+            locate_rules(value, folder)
 
 
 def read_model(model: str | Path) -> dict[str, Any]:

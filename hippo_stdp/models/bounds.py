@@ -14,7 +14,6 @@ from brian2.utils.stringtools import get_identifiers, word_substitute
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.arithmetic import constant_value
 from hippo_stdp.models.fields import Description
-from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity, Rule
 from hippo_stdp.models.rule_code import DELAYED, RuleCode
 
@@ -59,8 +58,10 @@ def _check_ceiling(rule: Rule) -> None:
     lowest, bound = min(constant, default=(w_max, "w_max"))
     # A share of w_max is deliberate, and leaves room for the usual starting weight.
     deliberate = "w_max" in get_identifiers(bound) and w_max / 2 < lowest < w_max
+    if math.isclose(lowest, w_max, rel_tol=1e-9) or deliberate:
+        return
     # A clip far above does no harm where a soft bound, or one that varies, is what holds the weight.
-    if math.isclose(lowest, w_max, rel_tol=1e-9) or deliberate or (lowest > w_max and not unbounded(rule)):
+    if lowest > w_max and (len(constant) < len(ceilings(rule.code)) or _fades_at_w_max(rule.code, known)):
         return
     named = f"{bound} = {lowest:.12g}" if get_identifiers(bound) else bound
     raise InputError(
@@ -68,6 +69,15 @@ def _check_ceiling(rule: Rule) -> None:
         f"are shares of w_max. Write w_max in place of {bound}, and give the rule w_max = {lowest:.12g} beside its "
         "parameters."
     )
+
+
+def _fades_at_w_max(code: RuleCode, known: Mapping[str, Any]) -> bool:
+    """Whether some sum, such as ``1 - w``, is zero there and not for a weight of zero."""
+    changes = [*(line.expression for line in code.lines), *filter(None, (each.derivative for each in code.variables))]
+    nodes = (node for change in changes for node in ast.walk(ast.parse(change, mode="eval")))
+    sums = (node for node in nodes if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub))
+    ends = ([_value(ast.unparse(each), {**known, "w": w}) for w in (0, known["w_max"])] for each in sums)
+    return any(low and high is not None and abs(high) < 1e-9 * abs(low) for low, high in ends)
 
 
 def _constants(rule: Rule) -> dict[str, Any]:

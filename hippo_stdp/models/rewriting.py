@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
-from brian2.core.namespace import DEFAULT_UNITS
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
 from hippo_stdp.errors import InputError
@@ -78,19 +78,20 @@ def _rebuilt(rule: Rule, handler: Callable[[tuple[Statement, ...]], str], weight
 
 def held_at(rule: Rule, w: float) -> Rule:
     """The same rule acting on a weight that stays at `w`, while its own `w` sums the changes."""
+    taken = rule.code.own_names
+    held, moved = (next(name for n in count() if (name := f"{stem}{n}") not in taken) for stem in ("w_held", "w_moved"))
 
     def handler(lines: tuple[Statement, ...]) -> str:
-        moved = word_substitute(strings.block(lines), {"w": "w_moved"})
-        return f"w_moved = w_held\n{moved}\nw += w_moved - w_held"
+        return f"{moved} = {held}\n{word_substitute(strings.block(lines), {'w': moved})}\nw += {moved} - {held}"
 
-    return _rebuilt(rule, handler, "w_held", parameters={**rule.parameters, "w_held": w})
+    return _rebuilt(rule, handler, held, parameters={**rule.parameters, held: w})
 
 
 @lru_cache(maxsize=64)
 def unbounded(rule: Rule) -> Rule | None:
     """The rule without its clipping of `w`; None if its changes depend on `w`, so that the bounds are part of it."""
     code = rule.code
-    steps = {line: _step(line, {*rule.namespace, *DEFAULT_UNITS, "inf"}) for line in code.lines}
+    steps = {line: _step(line, {*rule.namespace, "inf"}) for line in code.lines}
     between = [*(variable.derivative or "" for variable in code.variables), *dict(code.sums).values()]
     read = get_identifiers(" ".join([*between, *(step.expression for step in steps.values())]))
     scaled = any(step.target == "w" and step.operator not in ("+=", "-=") for step in steps.values())

@@ -22,8 +22,8 @@ def read(tmp_path):
 def test_a_row_of_totals_is_no_measurement(read):
     with pytest.raises(InputError, match="line 4: 'Total' looks like a summary"):
         read("label,dt_ms,change\na,-10,-0.2\nb,15,0.3\nTotal,5,0.1\n")
-    with pytest.raises(InputError, match="line 3: 'SD' looks like a summary"):
-        read("label,dt_ms,change\na,-10,-0.2\nSD,5,0.1\nb,15,0.3\n")
+    with pytest.raises(InputError, match="line 3: 'SEM' looks like a summary"):
+        read("label,dt_ms,change\na,-10,-0.2\nSEM,5,0.1\nb,15,0.3\n")
     assert len(read("label,dt_ms,change\nmean,-10,-0.2\nmean,15,0.3\n").points) == 2
 
 
@@ -41,6 +41,17 @@ def test_a_plain_name_wins_and_the_other_column_is_named(read, title, other):
     data = read(f"{title}dt (ms),{other},ratio,sem\n10,9,1.25,0.05\n-10,7,0.8,0.04\n")
     assert data.points[["change", "sem"]].to_numpy().ravel() == pytest.approx([0.25, 0.05, -0.2, 0.04])
     assert f"Not used: {other!r}." in data.notes
+
+
+def test_a_second_header_does_not_hide_the_rows_above_it(read):
+    with pytest.raises(InputError, match="line 5"):
+        read("dt_ms,change\n# control\n10,0.2\n-10,-0.1\ndt_ms,change\n20,0.1\n-20,-0.05\n")
+
+
+def test_pairs_beside_a_number_of_pairings_is_doubtful(read):
+    assert read("dt_ms,change,pairs\n10,0.2,7\n").points.repeats[0] == 7
+    with pytest.raises(InputError, match="mean the same"):
+        read("dt_ms,change,Number of pairings,pairs\n10,0.2,60,7\n")
 
 
 def test_doubtful_percentages_of_baseline(read):

@@ -433,6 +433,8 @@ def test_a_title_states_the_unit_among_other_words(read, title, body):
         "Time from break-in (s),-30",
         "# Converted from spike times in ms",
         "Spike times in ms/10",
+        "First spike time (ms): 12",
+        "Total firing time (min): 12",
     ],
 )
 def test_other_titles_state_none(read, title):
@@ -452,6 +454,7 @@ def test_a_title_that_contradicts_the_header_is_quoted(read):
         ("i,j\n0,0.01\n1,1.01\n2,2.01\n", "s", {"i": 3, "j": 3}),
         ("M,N\n0.01,1\n1.01,2\n2.01,3\n", "s", {"M": 3, "N": 3}),
         ("Nr.,a,b\n1,100,110\n2,500,510\n", "ms", {"a": 2, "b": 2}),
+        ("Event No,a,b\n1,.1,.2\n2,.2,.4\n4,.3,.7\n", "s", {"a": 3, "b": 3}),
         ("Pairing,a,b\n1,0.1,0.11\n2,0.5,0.51\n3,0.9,0.91\n", "s", {"a": 3, "b": 3}),
         ("unit,time_s,num_samples\n1,1,32\n1,2,32\n", None, {1: 2}),
         ("unit,time_s,run\n1,1,True\n1,2,False\n1,3,True\n1,4,False\n", None, {1: 4}),

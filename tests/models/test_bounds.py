@@ -12,6 +12,7 @@ from hippo_stdp.engine.weight_range import check_weights
 from hippo_stdp.io.fit import Fit
 from hippo_stdp.io.settings import resolve
 from hippo_stdp.models.circuit import Projection, fixed_weights
+from hippo_stdp.models.rewriting import held_at
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.running.request import with_later_settings
 from hippo_stdp.protocols.synapse.fit_parameters import free_names
@@ -55,6 +56,8 @@ def test_a_tutorials_bound_is_refused_until_w_max_agrees():
         {"on_pre": "w = clip(w - 0.1, 0, 0.3)", "on_post": "w = clip(w + 0.1, 0, w_max)"},
         {"on_pre": "w = clip(w + 0.1, 0, g/nS)", "parameters": {"g": "3 nS"}},
         {"equations": "dw/dt = 1/second : 1", "w_ceiling": "0.3"},
+        {"on_pre": "w = clip(w + 0.1*(top - w), 0, top)", "parameters": {"top": 10}},
+        {"on_pre": "w = clip(w - 0.1*w/w_max, 0, 5)", "on_post": "w = clip(w + 0.1, 0, 5)"},
         {"on_pre": "top = 0.01; w = clip(w + 0.1, 0, top)"},
     ],
 )
@@ -87,6 +90,11 @@ def test_a_stored_rule_with_another_bound_opens_and_can_be_mended():
     stored = resolve(experiment_class("autoassoc").defaults, {"rule": TUTORIAL}).to_dict()
     assert with_later_settings("autoassoc", stored) == stored
     assert Fit("fit", "", {"rule": stored["rule"]}, {}).rule.updated(w_max=0.01) == hs.Rule(**TUTORIAL, w_max=0.01)
+
+
+def test_a_held_weight_does_not_take_a_rules_own_names():
+    rule = hs.Rule(on_pre="w_moved0 = w; w -= w_held0*w_moved0", parameters={"w_held0": 0.1})
+    assert hs.predict(held_at(rule, 0.4), [1, 2] * ms, []).dw == pytest.approx(-0.08)
 
 
 def test_a_prediction_says_when_the_weight_leaves_its_range():

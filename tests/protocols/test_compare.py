@@ -136,6 +136,8 @@ def test_a_model_files_starting_weight_is_a_share_of_its_own_w_max(tmp_path, mon
     file.write_text("[rule]\nw_max = 2\n[network]\nw0 = 0.02\n")
     assert hs.compare(file, model=file) == 0.02
     assert hs.compare(file, model=file, settings={"network.w0": 0.1}) == 0.2
+    file.write_text("[rule]\nw_max = 0.001\n")
+    assert hs.compare(file, model=file, settings={"network.w0": 0.2}) == pytest.approx(0.0002)
 
 
 def test_the_estimate_counts_the_compilation_of_each_rule(cpp, capsys):

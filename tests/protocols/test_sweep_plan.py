@@ -76,6 +76,16 @@ def test_mistakes_are_refused_before_anything_runs(grid, options, message):
         planned(grid, **options)
 
 
+def test_rule_files_are_found_beside_the_sweep_file_and_labelled_as_typed(tmp_path):
+    hs.PairSTDP(a_plus=0.123).save(tmp_path / "mine.toml")
+    hs.PairSTDP(a_plus=0.456).save(tmp_path / "other.toml")
+    grid = 'grid.rule = ["mine.toml", {label = "b", rule = "other.toml"}]'
+    (tmp_path / "s.toml").write_text(f'protocol = "autoassoc"\n{grid}')
+    plan = plan_sweep(tmp_path / "s.toml", None)
+    assert rules(plan, "a_plus") == [(0.123,), (0.456,)]
+    assert [each["labels"]["rule"] for each in plan.conditions] == ["mine.toml", "b"]
+
+
 def test_pattern_files_are_found_beside_the_sweep_file_and_compared_by_content(tmp_path):
     (tmp_path / "s.toml").write_text('protocol = "autoassoc"\ngrid.patterns.file = ["p.npy"]')
     np.save(tmp_path / "p.npy", np.arange(1000) < 10)

@@ -53,9 +53,9 @@ def _counts_rows(cells: Cells, position: int) -> bool:
 
 
 def _is_counter(cells: Cells, name: Name, position: int) -> bool:
-    if name.role == "number":
-        return numbers_rows(cells, position, least=1)
-    return name.role == "counter" and _counts_rows(cells, position)
+    if name.role not in ("counter", "number") or not _counts_rows(cells, position):
+        return False
+    return name.role == "counter" or bool(pd.to_numeric(cells.column(position)).is_monotonic_increasing)
 
 
 def _coded(cells: Cells, position: int) -> Coded:

@@ -38,8 +38,8 @@ _ROLES: dict[Role, str] = {
     "origin": f"(slice|culture|coverslip|dish|well|plate|prep|preparation|recording|experiment|expt?|file|day){_ID}",
     "trial": f"(trial|sweep|trace|repeat|repetition|rep|lap|episode|epoch|segment|block|run){_ID}",
     "counter": f"|index|n|no|row|unnamed0|spike{_ID}",
-    # A counter only where it reads 1, 2, 3: SNr is a nucleus too.
-    "number": "idx|pairing|(s|sl|serial|lfd|row|event|pairing)?(no|nr|num|number)",
+    # Counters that never name a time, as "Spike (ms)" does. SNr is not one: it is a nucleus.
+    "number": "idx|pairing|sno|(sl|serial|lfd|row|event|pairing)?(no|nr|num|number)",
     "note": "(note|remark|comment)s?",
     "count": "(spike)?counts?|spiked|fired|isspike",
     "signal": "vm|voltage|isis?|(interspike)?intervals?|(firing)?rate",
@@ -123,6 +123,7 @@ def title_units(title: str, source: str) -> set[str | None]:
     words = [match["unit"]] if (match := _UNIT_LINE.fullmatch(plain)) else []
     for match in () if _RESCALED.search(plain) else _IN_TITLE.finditer(plain):
         # "Time (s): 300" and "Time (min) after induction" are details of the recording.
-        if match["plural"] or match["spikes"] or not match["rest"].strip(" ."):
+        rest = match["rest"].strip(" .")
+        if match["plural"] or not rest or (match["spikes"] and not re.match(r"[:=]?\s*-?\d", rest)):
             words += [match["bracketed"]] if match["bracketed"] else re.findall(f"(?i)^(?:{_IN_PROSE})$", match["unit"])
     return {Name(title, "", word, "time").time_unit(source) for word in words}

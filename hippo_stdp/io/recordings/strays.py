@@ -12,13 +12,13 @@ from hippo_stdp.io.cells import Cells
 _MAX_SUMMARY_ROWS = 5
 
 
-def numbers_rows(cells: Cells, position: int, least: int = 3) -> bool:
-    """Whether a column reads 1, 2, 3 and so on, or the same from 0, for at `least` some rows."""
+def numbers_rows(cells: Cells, position: int) -> bool:
+    """Whether a column reads 1, 2, 3 and so on, or the same from 0."""
     column = cells.column(position)
     if not len(column) or str(column.iloc[0]) not in ("0", "1", "0.0", "1.0"):
         return False
     values = pd.to_numeric(column.dropna(), errors="coerce").to_numpy(dtype=float)
-    return len(values) >= least and bool((np.diff(values) == 1).all())
+    return len(values) > 2 and bool((np.diff(values) == 1).all())
 
 
 def refuse_summary(cells: Cells, columns: Sequence[NDArray[Any]]) -> None:

@@ -10,8 +10,9 @@ from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.calibrated import with_gain
 from hippo_stdp.io.rules import model_file, rest_of_model
+from hippo_stdp.io.rules import rule as read_rule
 from hippo_stdp.io.settings import flatten, read_model, resolve
-from hippo_stdp.models.fields import checked, integer, plain
+from hippo_stdp.models.fields import checked, integer, number, plain
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.battery import Battery
 from hippo_stdp.protocols.compare.baselines import LABELS
@@ -92,10 +93,7 @@ class Contest:
             )
         if both := sorted(set(scored) & set(tuned)):
             raise InputError(f"Seed {both[0]} is both calibrated and scored on, which flatters a rule. Change one.")
-        network = read_model(model) if model else NETWORK
-        base = battery_settings(network, settings, measures, patterns)
-        if "network.w0" in dict(flatten(network)) and "network.w0" not in dict(flatten(settings or {})):
-            base = base.updated({"rule": Battery.defaults.rule, "network": {"w0": base.network.w0 / base.rule.w_max}})
+        base = battery_settings(_without_rule(model) if model else NETWORK, settings, measures, patterns)
         contest = cls(rules, base, patterns, scored, tuned, rounds, tuple(_unused_tables(given, model)))
         if rounds and not float(base.network.efficacy):
             raise InputError("network.efficacy is zero, so there is nothing to calibrate. Raise it, or use 0 rounds.")
@@ -139,6 +137,15 @@ class Contest:
             "settings": self.shared_settings,
             "own_patterns": self.scoring({first: tuning.AS_GIVEN}, venue).conditions[0]["patterns"],
         }
+
+
+def _without_rule(model: str | Path) -> dict[str, Any]:
+    """A model file's other settings, with its starting weight as a share of its rule's `w_max`."""
+    network = read_model(model)
+    w_max = read_rule(model_file(model) or model).w_max if network.pop("rule", None) else 1.0
+    if (w0 := dict(flatten(network)).get("network.w0")) is None:
+        return network
+    return network | {"network.w0": checked("network.w0", w0, number(least=0, most=w_max)) / w_max}
 
 
 def battery_settings(network: Mapping[str, Any], settings: Any, measures: Any, patterns: Any) -> Settings:

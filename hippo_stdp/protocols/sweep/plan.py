@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hippo_stdp.engine import limits
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.settings import flatten, read_model, resolve
+from hippo_stdp.io.settings import flatten, locate_rules, read_model, resolve
 from hippo_stdp.io.sweep_result import FORMAT_VERSION
 from hippo_stdp.protocols import experiment_class
 from hippo_stdp.protocols.base.experiment import Experiment
@@ -90,7 +90,8 @@ def plan_sweep(
     seen: dict[str, dict[str, Any]] = {}
     for levels in itertools.product(*axes.values()):
         chosen = dict(zip(axes, levels, strict=True))
-        sources = [*before, *(each.models for each in levels), *after, *(_located(each, beside) for each in levels)]
+        models = (_located(each.models, beside) for each in levels)
+        sources = [*before, *models, *after, *(_located(each.values, beside) for each in levels)]
         try:
             experiment = kind(resolve(kind.defaults, *sources), plan.seeds[0])
             condition = _condition(plan, experiment, chosen, patterns, runner)
@@ -117,9 +118,9 @@ def _read(target: str | Path) -> dict[str, Any]:
     return file
 
 
-def _located(level: Level, beside: Path) -> Mapping[str, Any]:
-    """As elsewhere in a file, a pattern file is looked for beside it."""
-    values = level.values
+def _located(values: dict[str, Any], beside: Path) -> Mapping[str, Any]:
+    """As elsewhere in a file, a level's rule file or pattern file is looked for beside it."""
+    locate_rules(values, beside)
     if isinstance(name := values.get(PATTERN_FILE), str | Path) and name:
         values[PATTERN_FILE] = str(beside / name)
     return values
