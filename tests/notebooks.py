@@ -2,15 +2,19 @@
 
 import base64
 import io
+import math
 import os
 import sys
 import tempfile
+from contextlib import suppress
 from functools import reduce
 from itertools import groupby
 from pathlib import Path
+from queue import Empty
 
 import nbformat
-from jupyter_client import AsyncKernelManager
+from jupyter_client import AsyncKernelClient, AsyncKernelManager
+from jupyter_client.channels import AsyncZMQSocketChannel
 from nbclient import NotebookClient
 from nbformat.v4 import new_output
 from PIL import Image
@@ -18,6 +22,21 @@ from PIL import Image
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 WIDGET = "application/vnd.jupyter.widget-view+json"
+CELL_TIMEOUT_S = 900
+
+
+class _Shell(AsyncZMQSocketChannel):
+    """nbclient sends a widget's state on the socket that it is waiting on, which can swallow the signal of a reply."""
+
+    async def get_msg(self, timeout=None):
+        for _ in range(math.ceil(timeout or CELL_TIMEOUT_S)):
+            with suppress(Empty):
+                return await super().get_msg(timeout=1)
+        raise Empty
+
+
+class _Client(AsyncKernelClient):
+    shell_channel_class = _Shell
 
 
 def execute(notebook, folder, **environment):
@@ -25,10 +44,10 @@ def execute(notebook, folder, **environment):
     env = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"} | environment
     with tempfile.TemporaryDirectory() as sockets:
         transport = {"transport": "ipc", "ip": f"{sockets}/kernel"} if os.name == "posix" else {}
-        manager = AsyncKernelManager(**transport)
+        manager = AsyncKernelManager(client_factory=_Client, **transport)
         # With no folder to search, the only kernel is this interpreter's own.
         manager.kernel_spec_manager.kernel_dirs = []
-        client = NotebookClient(notebook, manager, timeout=900, record_timing=False)
+        client = NotebookClient(notebook, manager, timeout=CELL_TIMEOUT_S, record_timing=False)
         client.execute(cwd=str(folder), env=env, cleanup_kc=True)
     for cell in code_cells(notebook):
         cell.outputs = list(_joined(cell.outputs))
