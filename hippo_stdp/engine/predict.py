@@ -77,10 +77,13 @@ class Predictor:
         """With `summing`, the changes add up and never meet a bound: those that depend on `w` find it at mid-range."""
         given = conditions.w0
         self.w0 = rule.w_max / 2 if given is None else checked("w0", given, number(least=0, most=rule.lone_w_max))
-        strings = rule.expectation() if conditions.bounded and not summing else unbounded(rule.expectation())
-        if strings is None and not summing:
-            raise InputError("This rule's changes depend on the weight, so it cannot run without its bounds.")
-        strings = strings or held_at(rule.expectation(), rule.lone_w_max / 2)
+        strings = rule.expectation()
+        if summing:
+            strings = unbounded(strings) or held_at(strings, rule.lone_w_max / 2)
+        elif not conditions.bounded:
+            if (free := unbounded(strings)) is None:
+                raise InputError("This rule's changes depend on the weight, so it cannot run without its bounds.")
+            strings = free
         self.replay, self.conditions, self.rewards = Replay(strings, dt_s=float(conditions.dt)), conditions, rewards
         self.start_s, self.stop_s = float(conditions.start or 0), float(conditions.stop or 0)
         self.delays_s = float(conditions.axonal_delay), float(conditions.dendritic_delay)
