@@ -50,6 +50,12 @@ _LOOSE = {
     "change": f"({_RESPONSE}|mean)?change(frombaseline)?|changein{_RESPONSE}",
     "ratio": f"{_NORMALISED}{_RESPONSE}|{_RESPONSE}{_NORMALISED}",
 }
+_EXACT = {role: spellings for role, (spellings, _) in _COLUMNS.items()}
+_PATTERNS = [
+    (role, names is _LOOSE, re.compile(f"(?:{spellings})(?:in)?(?P<unit>{'|'.join(_COLUMNS[role][1])}|)"))
+    for names in (_EXACT, _LOOSE)
+    for role, spellings in names.items()
+]
 # Roles that give the same number in two ways.
 _TWINS = {"change": "ratio", "ratio": "change"}
 _STATISTICS = (*SUMMARIES, "median", "sem")
@@ -66,13 +72,12 @@ def _column(name: str) -> Column | None:
     letters = re.sub(r"[\W_]", "", re.sub("[\N{GREEK SMALL LETTER DELTA}\N{INCREMENT}]", "delta", plain))
     # "Change (% of baseline)" is left out, since people write both 25 and 125 under it.
     for role, spellings in (("ratio", f"|{_LOOSE['ratio']}|{_RESPONSE}|"), ("sem", ""), ("sd", "")):
-        if re.fullmatch(f"({_COLUMNS[role][0]}{spellings}){_OF_BASELINE}", letters):
+        if re.fullmatch(f"({_EXACT[role]}{spellings}){_OF_BASELINE}", letters):
             return Column(role, "percent", loose=True)
     letters = re.sub("^percent(.+)", r"\1percent", letters)
-    for loose, names in enumerate(({role: own for role, (own, _) in _COLUMNS.items()}, _LOOSE)):
-        for role, spellings in names.items():
-            if match := re.fullmatch(f"(?:{spellings})(?:in)?(?P<unit>{'|'.join(_COLUMNS[role][1])}|)", letters):
-                return Column(role, match["unit"], bool(loose))
+    for role, loose, pattern in _PATTERNS:
+        if match := pattern.fullmatch(letters):
+            return Column(role, match["unit"], loose)
     return None
 
 
