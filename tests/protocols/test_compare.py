@@ -53,7 +53,14 @@ def made_up(outcomes):
     return comparison(hs.SweepResult(sweep, {}), rules, pd.DataFrame({"rule": ["none"]}), ())
 
 
-def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path):
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        (hs.RunError("A full disk."), "RunError: A full disk."),
+        (WeightRangeError("Below zero."), "WeightRangeError: Below zero."),
+    ],
+)
+def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path, error, said):
     first, second = [0.7, 0.8, 0.9], [0.75, 0.86, 0.95]
     report = made_up(
         {
@@ -61,7 +68,7 @@ def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path):
             "=second$": map(measured, second),
             "fragile": [measured(0.9), measured(0.9, ran_away=True), RUNAWAY],
             "wild": [RUNAWAY] * 3,
-            "unlucky": [measured(0.6), measured(0.6), failure(WeightRangeError("Below zero."))],
+            "unlucky": [measured(0.6), measured(0.6), failure(error)],
         }
     )
     scores = report.table.set_index(["rule", "score"])
@@ -76,7 +83,7 @@ def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path):
     )
     assert report.summary["fit_against_auc"]["spearman"] == pytest.approx(0.8)
     assert "0.85+-0.25*" in repr(report)
-    assert "unlucky failed on seed 3: WeightRangeError: Below zero." in report.notes
+    assert f"unlucky failed on seed 3: {said}" in report.notes
     report.save(tmp_path / "saved")
     assert repr(hs.load(tmp_path / "saved")) == repr(report)
 
