@@ -1,6 +1,7 @@
 """The errors that are meant for users. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -42,6 +43,15 @@ class RunawayError(UnstableError):
 
 class WeightRangeError(UnstableError):
     """A run whose rule let the weights leave their range."""
+
+
+@contextmanager
+def naming(label: str) -> Iterator[None]:
+    """Say which of several rules an error is about."""
+    try:
+        yield
+    except (InputError, UnstableError) as error:
+        raise (InputError if isinstance(error, InputError) else UnstableError)(f"{label}: {error}") from None
 
 
 def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.errors import InputError, SettingError, naming
 from hippo_stdp.io.fit import MODEL
 from hippo_stdp.io.folders import user_path
 from hippo_stdp.io.report import REPORT
@@ -132,8 +132,6 @@ def named_rules(given: Any, changes: Mapping[str, Any] | None = None) -> dict[st
     if not rules:
         raise InputError("Name at least one rule; 'hippo-stdp list' shows them.")
     for label, each in rules.items():
-        try:
+        with naming(label):
             check_ceilings(each)
-        except InputError as error:
-            raise InputError(f"{label}: {error}") from None
     return rules

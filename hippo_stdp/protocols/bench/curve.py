@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from hippo_stdp.engine.replay.run import not_finite
 from hippo_stdp.engine.rig import Rig
-from hippo_stdp.errors import InputError
+from hippo_stdp.errors import InputError, naming
 from hippo_stdp.models.fields import description, flag, setting
 from hippo_stdp.models.induction import Induction
 from hippo_stdp.protocols.bench.protocol import Measured, Protocol, Rules
-from hippo_stdp.protocols.synapse.caveats import naming
 
 # The columns that name a condition, and its trials.
 Condition = tuple[dict[str, Any], Sequence[Induction]]

@@ -9,7 +9,7 @@ from brian2 import Quantity
 
 from hippo_stdp.engine.replay.run import TAIL_S
 from hippo_stdp.engine.time_course import Spikes, time_courses
-from hippo_stdp.errors import SettingError
+from hippo_stdp.errors import SettingError, naming
 from hippo_stdp.models.fields import description, integer, number, section, setting
 from hippo_stdp.models.induction import Times
 from hippo_stdp.models.levels import Levels, levels
@@ -18,7 +18,6 @@ from hippo_stdp.protocols.bench.curve import over_trials, refuse_many_spikes
 from hippo_stdp.protocols.bench.effects import Effects, Seen
 from hippo_stdp.protocols.bench.protocol import Measured, Protocol, Rules
 from hippo_stdp.protocols.bench.stimulation import Firing, Pulses, pulse_count, pulse_rate, train
-from hippo_stdp.protocols.synapse.caveats import naming
 
 _LOOKS = 120
 _ALONE, _BLOCKED = "weak alone", "protein synthesis blocked"

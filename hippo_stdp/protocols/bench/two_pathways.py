@@ -8,7 +8,7 @@ import pandas as pd
 from brian2 import Quantity, mV
 
 from hippo_stdp.engine.driven_cells import MAX_STEPS, Pathway, Setup, drive
-from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.errors import InputError, SettingError, naming
 from hippo_stdp.models import strings
 from hippo_stdp.models.cell import CellModel
 from hippo_stdp.models.cells import CELLS
@@ -18,7 +18,6 @@ from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.bench.protocol import Measured, Protocol, Rules
 from hippo_stdp.protocols.bench.stimulation import pulse_rate, train
-from hippo_stdp.protocols.synapse.caveats import naming
 
 SILENT: Times = np.empty(0)
 fibre_count = integer(1, 1000)

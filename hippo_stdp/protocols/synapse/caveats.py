@@ -1,7 +1,6 @@
 """What a reader must be told about a rule's numbers, on any induction protocol."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -10,22 +9,12 @@ from numpy.typing import ArrayLike
 from hippo_stdp.engine.replay.run import TAIL_S
 from hippo_stdp.engine.replay.source import is_random
 from hippo_stdp.engine.time_course import reported
-from hippo_stdp.errors import InputError, UnstableError
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
 
 # Random spikes keep a saturated weight moving, within about this share of its range.
 NEAR_BOUND = 0.05
-
-
-@contextmanager
-def naming(label: str) -> Iterator[None]:
-    """Say which of several rules an error is about."""
-    try:
-        yield
-    except (InputError, UnstableError) as error:
-        raise (InputError if isinstance(error, InputError) else UnstableError)(f"{label}: {error}") from None
 
 
 def change_limits(rule: Plasticity) -> tuple[float, float]:

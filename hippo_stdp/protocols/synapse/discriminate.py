@@ -14,7 +14,7 @@ from hippo_stdp.engine.replay.run import not_finite
 from hippo_stdp.engine.rig import Rig
 from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.engine.streams import generator
-from hippo_stdp.errors import InputError, SettingError
+from hippo_stdp.errors import InputError, SettingError, naming
 from hippo_stdp.io.report import Report
 from hippo_stdp.io.rules import named_rules, unused_label
 from hippo_stdp.io.tables import plain_rows
@@ -22,7 +22,7 @@ from hippo_stdp.models.feasibility import Feasibility, Protocol
 from hippo_stdp.models.fields import description, integer, number, setting
 from hippo_stdp.models.induction import Induction, pairing
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.synapse.caveats import bound_notes, bounded_by_mechanism, naming, rig_notes
+from hippo_stdp.protocols.synapse.caveats import bound_notes, bounded_by_mechanism, rig_notes
 
 RUNNERS_UP = 3
 COLUMNS = (*Protocol._fields, "first", "second", "difference", "jittered", "z", "cells_needed")

@@ -13,6 +13,7 @@ from hippo_stdp.engine.predict import Conditions, Predictor, train
 from hippo_stdp.engine.replay.events import NO_TIMES, Times
 from hippo_stdp.engine.replay.run import not_finite, refuse_too_much
 from hippo_stdp.engine.runner import progress_bar
+from hippo_stdp.errors import naming
 from hippo_stdp.io.prediction import Prediction, Predictions
 from hippo_stdp.io.recordings import spike_table
 from hippo_stdp.io.rules import named_rules
@@ -20,7 +21,6 @@ from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.synapse.caveats import naming
 from hippo_stdp.protocols.synapse.control import Control
 from hippo_stdp.protocols.synapse.units import Units
 

@@ -9,7 +9,7 @@ import pandas as pd
 from hippo_stdp.analysis.misfit import misfit
 from hippo_stdp.engine.rig import Rig
 from hippo_stdp.engine.runner import progress_bar
-from hippo_stdp.errors import InputError
+from hippo_stdp.errors import InputError, naming
 from hippo_stdp.io.measurements import DataSet, data_sets, points_table, reading_notes
 from hippo_stdp.io.rules import named_rules
 from hippo_stdp.io.scoreboard import Scoreboard
@@ -17,7 +17,7 @@ from hippo_stdp.io.tables import plain_rows
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.presets import PRESETS
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.protocols.synapse.caveats import cap_notes, naming, rig_notes, saturation_notes
+from hippo_stdp.protocols.synapse.caveats import cap_notes, rig_notes, saturation_notes
 
 MAX_RULES, MAX_DATA_SETS = 60, 30
 
