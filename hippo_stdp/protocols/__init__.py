@@ -17,6 +17,7 @@ if _IS_COMMAND and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 PROTOCOLS = {
     "autoassoc": "learn patterns, then complete partial cues",
     "battery": "measure a memory: completion, capacity, retention, lesions, timing, spurious recall, morphs",
+    "attractor": "hundreds of episodes, each seen once, and each held after its cue has ended",
     "poisson": "uniform activity: additive against multiplicative STDP",
     "rate_coded": "a fast foreground on a slow background: is the rule Hebbian, like BCM?",
     "saturation": "seizures saturate the synapses: amnesia, occluded LTP, and protection by NMDA block",
@@ -36,6 +37,7 @@ PROTOCOLS = {
     "place_summation": "place fields as sums of grids that share a vertex",
     "place_competition": "place fields from random grids, by competitive learning",
     "place_phase": "place fields from grids that precess, by coincidence and STDP",
+    "place_plateau": "a few plateaus make a place field, and later ones move it",
     "head_direction": "a ring attractor holds a direction, and integrates turning",
     "learnt_ring": "a ring attractor whose weights are learnt from exploration",
     "charts": "a path integrator with several charts, and remapping between them",
@@ -43,6 +45,9 @@ PROTOCOLS = {
     "view_cells": "a narrow field of view gives view cells, and a wide one place cells",
     "song2000": "Song et al. 2000: additive STDP splits one cell's inputs into weak and strong ones",
     "vogels2011": "Vogels et al. 2011: inhibitory STDP balances a network, and hides a memory until it is cued",
+    "ecker2022": "Ecker et al. 2022: a learnt track is replayed in sharp waves, with ripples",
+    "zenke2015": "Zenke et al. 2015: orchestrated plasticity forms assemblies that stay active, unsupervised",
+    "litwin_kumar2014": "Litwin-Kumar & Doiron 2014: spontaneous activity maintains twenty learnt assemblies",
 }
 
 
