@@ -35,6 +35,8 @@ from .models.mechanisms import ThetaGating as ThetaGating
 from .models.mechanisms import WeightLimits as WeightLimits
 from .models.rule import Plasticity as Plasticity
 from .models.rule import Rule as Rule
+from .models.rules.btsp import BTSP as BTSP
+from .models.rules.btsp import SymmetricBTSP as SymmetricBTSP
 from .models.rules.calcium import CalciumRule as CalciumRule
 from .models.rules.covariance import CovarianceRule as CovarianceRule
 from .models.rules.inhibitory import InhibitorySTDP as InhibitorySTDP

@@ -111,6 +111,10 @@ def _check_cells(code: RuleCode, weight: str, source: Group, target: Group) -> N
         )
     if code.on_reward and REWARD not in target.events:
         raise InputError(f"This rule needs rewards. Give the target group events={{'{REWARD}': CONDITION}}.")
+    if missing := [name for name in code.factors if name not in target.variables]:
+        raise InputError(
+            f"This rule reads the factor {missing[0]}. Add '{missing[0]} : 1' to the target's equations, and set it."
+        )
     if missing := sorted(dict(code.sums).keys() - target.variables.keys()):
         raise InputError(f"This rule sums over a cell's inputs. Add '{missing[0]} : 1' to the target's equations.")
     for side, group in (("pre", source), ("post", target)):

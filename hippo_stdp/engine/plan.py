@@ -68,6 +68,19 @@ class Plan:
         """A network for each folder of wiring."""
         return {job.wiring: job.network for job in reversed(self.jobs.values())}
 
+    def missing_factors(self) -> dict[str, list[str]]:
+        """For each projection that learns, the third factors that its rule reads and that no run gives."""
+        idle: dict[str, set[str]] = {}
+        given: dict[str, set[str]] = {}
+        for run in self.jobs:
+            network = run.changed_network
+            for name, each in network.projections.items():
+                if each.strings and (factors := set(each.strings.code.factors)):
+                    stimulated = {variable for cells, variable in run.checked.schedules if cells == each.post.name}
+                    given.setdefault(name, set()).update(factors - network.idle_factors(name), stimulated)
+                    idle.setdefault(name, set()).update(() if name in run.checked.frozen else factors)
+        return {name: missing for name in idle if (missing := sorted(idle[name] - given[name]))}
+
     def digest(self) -> str:
         """Tells apart plans that would give different results."""
         return digest([*map(_job_digest, self.jobs.values())], [job.name for job in (*self.main, *self.controls)])

@@ -22,6 +22,9 @@ def check_sequel(before: Network, run: Run) -> set[str]:
         raise InputError("its network has other parts, so only the weights can carry over. Add fresh=True.")
     for name in now.populations.keys() - fresh:
         old, new = before.populations[name], now.populations[name]
+        read = {factor for each in now.projections.values() if each.strings for factor in each.strings.code.factors}
+        if gained := sorted(read & new.units.keys() - old.units.keys()):
+            raise InputError(f"{name} had no {gained[0]} before. Give that population factors={gained[0]!r}.")
         if (old.size, old.cell.variables.names) != (new.size, new.cell.variables.names):
             raise _needs_fresh(name, "has another size or other variables")
     earlier = before.projections

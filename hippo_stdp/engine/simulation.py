@@ -73,9 +73,20 @@ class Simulation:
         return needed
 
     def announce(self, runner: Runner) -> None:
-        """Say before the wait which projections will be slow, why, and at what cost."""
+        """Say before the wait which projections will be slow, why, and at what cost; and which lack a factor."""
+        plan = self.plan()
+        for name, factors in plan.missing_factors().items():
+            remedy = (
+                "This protocol has no way to give it. Choose a rule without it."
+                if self.shipped
+                else f"Give it with hs.Stimulus(cells, {factors[0]!r}, 1, start, stop), or 0 if none is meant."
+            )
+            log.warning(
+                "The rule of %s reads %s, which nothing gives, so it is zero throughout. %s",
+                *(name, " and ".join(factors), remedy),
+            )
         slow: dict[str, tuple[str, float, float]] = {}
-        for job in self.plan().jobs.values() if runner.progress and runner.mode == "cpp" else ():
+        for job in plan.jobs.values() if runner.progress and runner.mode == "cpp" else ():
             for name, projection in job.network.projections.items():
                 if reason := why_untuned(projection):
                     seconds, memory = limits.untuned_cost(projection, job.run.steps)

@@ -36,8 +36,19 @@ _TIMES = {f"lastspike_{side}": f"({side}_fired_at - (1 - {side}_fired)*1e4*secon
 
 
 def cell_variables(rule: Rule) -> list[str]:
-    """The variables of real cells that the rule reads, and that do not follow from their spike times."""
-    return sorted(filter(of_a_cell, rule.code.outside_names - set(LAST_SPIKES)))
+    """The variables of real cells that the rule reads, and that do not follow from spike times or given factors."""
+    given = {*LAST_SPIKES, *(f"{name}_post" for name in rule.code.factors)}
+    return sorted(filter(of_a_cell, rule.code.outside_names - given))
+
+
+def with_own_factors(rule: Rule) -> Rule:
+    """The rule with each third factor as a variable of its own, which none of its strings changes."""
+    if not (factors := rule.code.factors):
+        return rule
+    fields = as_fields(rule.code)
+    fields["factors"] = ""
+    fields["equations"] += "".join(f"\n{name} : 1" for name in factors)
+    return replace(rule, **fields, initial={})
 
 
 def with_membrane(rule: Rule, clamp: Quantity | None = None) -> Rule:

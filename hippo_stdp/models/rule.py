@@ -92,6 +92,11 @@ class Plasticity(Model):
         return self.as_rule()
 
     @property
+    def factor_names(self) -> tuple[str, ...]:
+        """The third factors that it reads."""
+        return self.as_rule().code.factors
+
+    @property
     def lone_w_max(self) -> float:
         """The upper bound of one synapse by itself."""
         return self.w_max * getattr(self.mechanisms.get("weight_limits"), "median_limit", 1.0)
@@ -250,6 +255,7 @@ class Rule(Plasticity):
     Variables start at zero, or at their value in `initial`. `w_max` is the bound that the strings set, or else 1.
     `on_pre` and `on_post` run when a spike reaches the
     synapse. When two spikes coincide `on_pre` runs first, as in Brian2; ``coincidence="depress"`` reverses that.
+    `factors` names the third factors that the strings read, such as ``"plateau, dopamine"``.
     docs/own_rules.md describes the other fields, which few rules need.
     """
 
@@ -274,6 +280,7 @@ class Rule(Plasticity):
     w_ceiling: str = setting("", text, stored_if_empty=False)
     sums: str = setting("", text, stored_if_empty=False)
     drawn: str = setting("", text, stored_if_empty=False)
+    factors: str = setting("", lambda given: ", ".join(strings.factor_names(given)), stored_if_empty=False)
     bench_readout: str = setting("", choice(("", "difference", "ratio")), stored_if_empty=False)
 
     @classmethod

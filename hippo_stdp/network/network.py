@@ -12,11 +12,21 @@ from brian2.utils.stringtools import word_substitute
 from hippo_stdp.errors import InputError, SettingError, suggest
 from hippo_stdp.models.cell import Cell, CellModel
 from hippo_stdp.models.equations import varied
+from hippo_stdp.models.equations.strings import factor_names
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.network.checks import check_name, check_unit, one_of, within
 from hippo_stdp.network.delivery import Jump
 from hippo_stdp.network.inputs import Drive, PoissonDrive, Signal
-from hippo_stdp.network.population import DRIVE, RATE, REFRACTORY, Cells, Population, given_spikes, source_cell
+from hippo_stdp.network.population import (
+    DRIVE,
+    RATE,
+    REFRACTORY,
+    Cells,
+    Population,
+    given_spikes,
+    source_cell,
+    with_factors,
+)
 from hippo_stdp.network.projection import Projection
 from hippo_stdp.settings import display
 from hippo_stdp.settings.fields import checked, choice, integer, number
@@ -50,23 +60,32 @@ class Network:
         drive: Drive | None = None,
         level: Any = None,
         lost: float = 0.0,
+        factors: Any = (),
     ) -> Population:
         """Add `size` neurons of one model, which is an `hs.Cell`, a built-in cell or the name of one.
 
         `parameters` and `initial` replace the cell's own values. Each is one value, an array or an expression, as is
         the `level` of a `drive`. So is the axonal `delay`, or else it is a range ``(shortest, longest)`` to draw from.
-        The share `lost` of the cells, chosen at random, have no synapses in or out.
+        The share `lost` of the cells, chosen at random, have no synapses in or out. The cells get a variable for
+        each of the third `factors`, so that a stimulus can set it whether or not a rule reads it.
         """
         with within(self._new(name)):
             model = checked("cell", cell, _cell)
             model.check_dt(self.dt, "dt")
-            cell = model.as_cell()
+            cell = with_factors(model.as_cell(), checked("factors", factors, factor_names))
             cell = cell.updated(initial=initial) if initial else cell
             made = Population(name, size, cell, float(self.dt), delay, drive, level, lost)
             return self._add(made.with_values(checked("parameters", parameters or {}, varied.named_values)))
 
     def poisson(
-        self, name: str, size: int, rate: Any, *, parameters: Mapping[str, Any] | None = None, delay: Any = 0 * ms
+        self,
+        name: str,
+        size: int,
+        rate: Any,
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        delay: Any = 0 * ms,
+        factors: Any = (),
     ) -> Population:
         """Add independent Poisson sources, whose variable is ``rate``.
 
@@ -86,6 +105,7 @@ class Network:
             else:
                 check_unit(RATE, varied.units({**values, RATE: rate})[RATE], 1 / second)
                 values[RATE] = rate
+            cell = with_factors(cell, checked("factors", factors, factor_names))
             made = Population(name, size, cell, float(self.dt), signal=signal, is_source=True)
             if signal:
                 made.check_signal(RATE, signal)
@@ -100,11 +120,13 @@ class Network:
         *,
         parameters: Mapping[str, Any] | None = None,
         delay: Any = 0 * ms,
+        factors: Any = (),
     ) -> Population:
         """Add sources that fire as given: cell ``cells[k]`` at ``times[k]``, in any order."""
         with within(self._new(name)):
             rows = given_spikes(checked("size", size, integer(1)), cells, times, float(self.dt))
-            made = Population(name, size, Cell(), float(self.dt), given=rows, is_source=True)
+            cell = with_factors(Cell(), checked("factors", factors, factor_names))
+            made = Population(name, size, cell, float(self.dt), given=rows, is_source=True)
             values = checked("parameters", parameters or {}, varied.named_values)
             return self._add(replace(made.with_values(values), delay=delay))
 
@@ -190,6 +212,13 @@ class Network:
                 changed |= projection.statements.targets if projection.statements else set()
         return changed
 
+    def idle_factors(self, projection: str) -> set[str]:
+        """The third factors of a projection's rule that stay at zero, unless a stimulus sets them."""
+        own = self.projections[projection]
+        cells = self.populations[own.post.name]
+        given = self.state(cells.name) | cells.values.keys() | ({cells.drive.variable} if cells.drive else set())
+        return set(own.strings.code.factors if own.strings else ()) & cells.inputs - given
+
     def check(self) -> None:
         """Refuse what is wrong only once the network is complete."""
         if not self.populations:
@@ -218,7 +247,14 @@ class Network:
         return name
 
     def _add(self, part: Part) -> Part:
-        (self.populations if isinstance(part, Population) else self.projections)[part.name] = part
+        if isinstance(part, Population):
+            self.populations[part.name] = part
+            return part
+        self.projections[part.name] = part
+        if part.strings and (factors := part.strings.code.factors):
+            target = self.populations[part.post.name]
+            if missing := [name for name in factors if name not in target.units]:
+                self.populations[target.name] = replace(target, cell=with_factors(target.cell, missing))
         return part
 
     def __getitem__(self, name: str) -> Any:

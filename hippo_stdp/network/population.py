@@ -1,6 +1,6 @@
 """A group of neurons that share one model, and selections of its cells."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -183,6 +183,15 @@ class Cells:
 
     def count(self, population: Population) -> int:
         return population.size if self.chosen is None else len(self.chosen)
+
+
+def with_factors(cell: Cell, names: Collection[str]) -> Cell:
+    """With a variable for each of these third factors that the cell does not have already."""
+    units = cell.parameter_units | {name: Quantity(1.0, dim=each.dim) for name, each in cell.variables.items()}
+    for name in units.keys() & names:
+        check_unit(f"the cell's {name} is a third factor, so it", units[name], 1)
+    new = "".join(f"\n{name} : 1" for name in names if name not in units)
+    return cell.updated(equations=cell.equations + new) if new else cell
 
 
 def _selection(given: Any, size: int) -> Indices:

@@ -20,7 +20,7 @@ from hippo_stdp.models.runnable import check_runnable
 from hippo_stdp.network import delivery
 from hippo_stdp.network.checks import Indices, check_unit, delay_steps, indices, within
 from hippo_stdp.network.delivery import Jump, Statements
-from hippo_stdp.network.population import Cells, Population
+from hippo_stdp.network.population import Cells, Population, with_factors
 from hippo_stdp.settings.fields import checked, choice, flag, integer, number, optional
 from hippo_stdp.system.memory import available_memory, gigabytes
 
@@ -101,6 +101,8 @@ class Projection:
         settle("interval", optional(number("ms", above=0, most=10_000)))
         if self.rule is not None and self.rule != FIXED:
             vars(self)["rule"] = lookup.rule(self.rule)
+        if self.strings and (cell := with_factors(self.target.cell, self.rule.factor_names)) is not self.target.cell:
+            vars(self)["target"] = replace(self.target, cell=cell)
         settle("connect", self._connect)
         settle("w0", lambda given: given if given is None else self.weights(given, any_unit=not self.strings))
         settle("delay", lambda given: given if given is None else self._delay(given))

@@ -17,7 +17,7 @@ def needs_reward(rule: Plasticity) -> bool:
     """Whether the rule takes rewards, and spikes without them leave its weight exactly where it was."""
     strings = rule.expectation()
     # Spike times do not give a cell's other variables, so a rule that reads them cannot be tried here.
-    if not strings.on_reward or set(cell_variables(strings)) - {"v_post"}:
+    if not (strings.on_reward or strings.code.factors) or set(cell_variables(strings)) - {"v_post"}:
         return False
     return not _moves_unrewarded(rule)
 

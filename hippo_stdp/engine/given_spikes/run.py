@@ -16,7 +16,7 @@ from hippo_stdp.engine.streams import generator
 from hippo_stdp.engine.traces import PREFIX, SOLVERS, WEIGHT, check_decay, prefixed, traces
 from hippo_stdp.errors import InputError, UnstableError
 from hippo_stdp.models.equations.rule_code import RuleCode
-from hippo_stdp.models.membrane import cell_variables, with_membrane
+from hippo_stdp.models.membrane import cell_variables, with_membrane, with_own_factors
 from hippo_stdp.models.rewriting import held_at
 from hippo_stdp.models.rule import Rule
 from hippo_stdp.system.cache import key_of
@@ -98,7 +98,7 @@ class Solver:
     """One rule, ready to run on the `inputs` synapses of one cell. Times are those of arrival, sorted, in seconds."""
 
     def __init__(self, rule: Rule, inputs: int = 1, dt_s: float = DT_S) -> None:
-        self.rule, self.inputs, self.dt_s = with_membrane(rule), inputs, dt_s
+        self.rule, self.inputs, self.dt_s = with_own_factors(with_membrane(rule)), inputs, dt_s
         check_decay(self.rule)
         self.code = prefixed(self.rule.code)
         self.stepping, self.is_random = source.stepping(self.code), source.is_random(self.code)

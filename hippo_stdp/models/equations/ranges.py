@@ -134,7 +134,10 @@ def _changes(code: RuleCode, known: Numbers, initial: Numbers, w: float) -> Iter
     """What each event, and the time between events, does to a weight of `w`. NaN where that cannot be told."""
     fixed = {**known, "t": 1.0, "lastupdate": 0.99, "lastspike_pre": 0.99, "lastspike_post": 0.99, "dt": 1e-4}
     fixed |= dict.fromkeys((name for name in code.outside_names if is_noise(name)), 0.0)
-    rest = dict.fromkeys(code.state_names, 0.0) | dict.fromkeys(code.drawn, 0.5) | dict(initial)
+    rest = dict.fromkeys(code.state_names, 0.0) | dict.fromkeys(code.drawn, 0.5)
+    factors = {f"{name}_post" for name in code.factors}
+    driven = (v.name for v in code.variables if v.name != "w" and get_identifiers(v.derivative or "") & factors)
+    rest |= dict.fromkeys([*factors, *driven], 1.0) | dict(initial)
     reached = dict(rest)
     for event in EVENTS * 2:
         after = _applied(getattr(code, event), {**fixed, **reached, "w": w})

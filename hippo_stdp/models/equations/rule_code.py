@@ -37,7 +37,7 @@ class RuleCode:
     """The fields of `Rule`, parsed, with subexpressions written out and parameters reduced to their units.
 
     The weight is called ``w``. `delivered` are the variables of cells that its lines set, which only
-    `hs.synapses` runs.
+    `hs.synapses` runs. A third factor is a variable of the target cell, so ``plateau`` is read as ``plateau_post``.
     """
 
     variables: tuple[StateVariable, ...]
@@ -53,6 +53,13 @@ class RuleCode:
     post_first: bool
     parameters: Parameters
     delivered: tuple[str, ...] = ()
+    declared_factors: tuple[str, ...] = ()
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """The third factors that it reads."""
+        read = self.names_read if self.declared_factors else ()
+        return tuple(name for name in self.declared_factors if f"{name}_post" in read)
 
     @property
     def state_names(self) -> list[str]:

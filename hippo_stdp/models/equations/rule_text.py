@@ -35,6 +35,7 @@ class RuleText(NamedTuple):
     sums: str
     drawn: str
     weight: str
+    factors: str
 
 
 class Parsed(NamedTuple):
@@ -93,6 +94,13 @@ def parse(text: RuleText, parameters: Parameters, post_first: bool) -> Parsed:
         raise SettingError("sums", f"sets {twice.pop()}, which is also a parameter. Keep one.")
     values |= dict.fromkeys(sums, 1.0) | dict.fromkeys(("lastupdate", *LAST_SPIKES), 0 * second)
     model, written = read_strings(text)
+    factors = checked("factors", text.factors, strings.factor_names)
+    if twice := sorted({*factors} & {*values, *model.names}):
+        raise SettingError(
+            "factors", f"names {twice[0]}, which the rule also has as a variable or a parameter. Keep one."
+        )
+    of_target = {name: f"{name}_post" for name in factors}
+    values |= dict.fromkeys([*of_target, *of_target.values()], 1.0)
     weight = _weight(text.weight, model, written, values)
     given = declared_constants(text) & values.keys()
     scope = checked("equations", model, lambda declared: _scope(declared, values, weight, given))
@@ -136,7 +144,11 @@ def parse(text: RuleText, parameters: Parameters, post_first: bool) -> Parsed:
         post_first=post_first,
         parameters=parameters,
         delivered=tuple(sorted({name for _, targets in blocks.values() for name in targets})),
+        declared_factors=factors,
     )
+    code = code.renamed(of_target) if factors else code
+    if unread := [name for name in factors if name not in code.factors]:
+        raise SettingError("factors", f"names {unread[0]}, which none of the strings reads. Use it, or leave it out.")
     _refuse_cells_as_traces(code, weight)
     parsed = Parsed(code, weight, {name: scope.model[name].dim for name in state})
     return parsed if weight == "w" else parsed._replace(code=code.renamed(parsed.swap))

@@ -78,7 +78,10 @@ def in_units_of(code: RuleCode, scale: Quantity | float) -> RuleCode:
 
 def as_fields(code: RuleCode) -> dict[str, Any]:
     """The fields of a `Rule` that hold code."""
+    factors = code.factors
+    code = code.renamed({f"{name}_post": name for name in factors}) if factors else code
     return {
+        "factors": ", ".join(factors),
         "equations": "\n".join(map(str, code.variables)),
         **{event: "\n".join(map(str, getattr(code, event))) for event in EVENTS},
         "transmission": "" if code.transmission == "w" else code.transmission,

@@ -41,6 +41,7 @@ FUNCTIONS = frozenset(DEFAULT_FUNCTIONS) - {"poisson", "timestep"}
 BUILT_IN = FUNCTIONS | frozenset(DEFAULT_UNITS) | frozenset(DEFAULT_CONSTANTS)
 _RESERVED = BUILT_IN | {"t", "dt", "i", "j", "N", "xi", "lastupdate", "lastspike", "not_refractory"}
 LAST_SPIKES = ("lastspike_pre", "lastspike_post")
+_OF_POPULATIONS = ("drive", "rate", "refractory", "reward", "delay", "lost", "v", "w")
 _CPP_WORDS = re.compile(
     "auto|bool|case|catch|char|const|default|delete|do|double|enum|explicit|export|extern|false|float|friend|goto|"
     "inline|long|namespace|new|operator|private|public|register|short|signed|sizeof|static|struct|switch|template|"
@@ -233,6 +234,18 @@ def check_name(name: str, *, parameter: bool = False) -> None:
         )
     if of_a_cell(name) and not parameter:
         raise InputError(f"cannot use the name {name}: to Brian2, that ending means a cell's variable. Rename it.")
+
+
+def factor_names(given: Any) -> tuple[str, ...]:
+    """Third factors, as a list or as text in which commas or spaces part them."""
+    names = given.replace(",", " ").split() if isinstance(given, str) else given
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"must be names, as in 'plateau, dopamine', not {given!r}.")
+    for name in names:
+        check_name(name)
+        if name in _OF_POPULATIONS:
+            raise InputError(f"cannot use the name {name}, which means something else to a population. Rename it.")
+    return tuple(dict.fromkeys(names))
 
 
 class Table(Mapping[str, Any]):
