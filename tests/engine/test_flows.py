@@ -12,11 +12,20 @@ from scipy import stats
 
 import hippo_stdp as hs
 from hippo_stdp.engine.blueprint import pass_steps, why_untuned
+from hippo_stdp.engine.flows.form import form
+from hippo_stdp.engine.flows.idle import idle
+from hippo_stdp.engine.traces import prefixed
 from hippo_stdp.models.presets import PRESETS
 
 MODELS = Path(__file__).parents[2] / "models"
 DT, DURATION, REWARDS = 0.5 * ms, 300 * ms, [50, 125, 200] * ms
 TAGGING = hs.Tagging(tau_early="1 s", tau_protein="200 ms", tau_late="200 ms", protein_threshold=0.1)
+GATED = hs.Rule(
+    equations="dx/dt = -x/(20*ms) : 1",
+    on_pre="x += 1; w = clip(w - 0.01*gate_post, 0, top)",
+    on_post="w = clip(w + 0.1*gate_post*x, 0, top)",
+    parameters={"top": 1.0},
+)
 # With how far each may be from the finely stepped run, as a share of the largest change.
 RULES = {
     # Each reward turns the dopamine's sign for a while, and the weights meet a bound in between.
@@ -26,11 +35,13 @@ RULES = {
     "tagged": (hs.SymmetricSTDP(a_plus=0.01) + TAGGING, 0.01),
     "normalised": (hs.rule(MODELS / "normalised.toml").updated(tau_normal="300 ms"), 0.02),
     "consolidating": (hs.rule(MODELS / "consolidating.toml").updated(tau_slow="5 s", beta=0.5), 0.001),
+    "gated": (GATED, 0.001),
 }
 NOISY = hs.CalciumRule(calcium_delay="13.5 ms", tau="30 s") + "weight_limits"
 # It fires at the same times whatever the step.
 CELL = hs.Cell(
-    equations="v = -60*mV + 20*mV*sin(2*pi*(9 + 4*i)*Hz*t) : volt",
+    equations="""v = -60*mV + 20*mV*sin(2*pi*(9 + 4*i)*Hz*t) : volt
+                 gate = 1.0*int(abs(t + dt/2 - (100 + 60*i)*ms) < 50*ms) : 1""",
     threshold="(t + 5*ms + dt/2) % ((23 + 14*i)*ms) < dt",
 )
 
@@ -86,7 +97,8 @@ def test_neither_the_mode_nor_threads_nor_probes_nor_a_split_change_the_weights(
     split = probed(137 * ms, 1 * ms).then(163 * ms, rewards=[63] * ms)
     assert np.array_equal(weights(simulated(split, cpp, threads=min(2, os.cpu_count()))), weights(fast))
     assert np.array_equal(weights(simulated(split)), weights(whole))
-    changes = {"reward.tau_eligibility": 50 * ms, "normalised.w_mean": 0.9}
+    # Some gated weights are now above their bound, so even a spike without the gate changes them.
+    changes = {"reward.tau_eligibility": 50 * ms, "normalised.w_mean": 0.9, "gated.top": 0.51}
     changed = probed(137 * ms).then(163 * ms, changes=changes, freeze=["noisy"])
     slow, quick = (weights(simulated(changed, each)) for each in ("numpy", cpp))
     assert quick == pytest.approx(slow, abs=1e-12)
@@ -169,6 +181,23 @@ DECAY = "dx/dt = -x/(20*ms) : 1\n"
 def test_a_rule_that_cannot_be_integrated_over_a_gap_is_left_to_ordinary_synapses(equations, reason):
     rule = hs.Rule(equations=equations, sums="total = w" * ("total" in equations), **TRACE)
     assert reason in why_untuned(projection(rule)[1])
+
+
+@pytest.mark.parametrize(
+    ("on_pre", "on_post", "spared"),
+    [
+        ("w = clip(w - gate_post, 0, 1)", "gain = x*gate_post; w = clip(w + gain, 0, 1)", {"on_pre", "on_post"}),
+        ("w -= 0.1*w", "w += x*int(gate_post > 0.5) - w*tanh(x*other_post)", {"on_post"}),
+        ("w -= 0.1*gate_post", "w += x*gate_post + 0.001", {"on_pre"}),
+        ("w -= 0.1", "w += gate_post*x + rand() - rand()", set()),
+        # The second clip undoes what the first statement did past the bound.
+        ("w -= 0.1", "w = clip(w + x*gate_post, 0, 1)", set()),
+        ("w = clip(w - 0.1, -1, 1)", "w = clip(w + x*gate_post, 0, 1)", set()),
+    ],
+)
+def test_a_visit_is_left_out_only_if_it_provably_changes_nothing(on_pre, on_post, spared):
+    rule = hs.Rule(equations=DECAY, on_pre=f"x += 1; {on_pre}", on_post=on_post)
+    assert idle(form(prefixed(rule.code))).needed.keys() == spared
 
 
 def test_a_drift_may_switch_at_a_threshold_of_its_own_variable():

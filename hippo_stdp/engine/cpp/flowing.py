@@ -9,6 +9,7 @@ from brian2.utils.stringtools import get_identifiers, word_substitute
 from hippo_stdp.engine.blueprint_parts import SynapsePlan, seen_name
 from hippo_stdp.engine.flows.form import Form
 from hippo_stdp.engine.flows.functions import flow_functions
+from hippo_stdp.engine.flows.idle import idle
 from hippo_stdp.engine.flows.statements import INTERVAL, LAST, LEARNS, NOW, OPEN, SENT, TURNED, statements
 from hippo_stdp.engine.groups import add_constant, add_parameters
 from hippo_stdp.engine.synapses import add_keys
@@ -78,6 +79,8 @@ def flowing_code(plan: SynapsePlan) -> tuple[dict[str, str], dict[str, Any]]:
     code, groups, looks = statements(plan.form), field_names(plan.form), plan.form.homes.looks
     fields = [name for group in groups for name in group]
     terms = [f"hs_term_{name} = {term}" for name, term in plan.form.rule.sums]
+    spared = idle(plan.form)
+    tests = {f"needs_{event}": spared.needed.get(event, "") for event in EVENTS} | {"outside": spared.outside}
     lines = {
         "factors": block(code.own_decay.factors + code.pre_decay.factors + code.since_pass),
         "advance_pre": block(code.pre_decay.advance),
@@ -92,6 +95,8 @@ def flowing_code(plan: SynapsePlan) -> tuple[dict[str, str], dict[str, Any]]:
         "read": "\n".join(f"{seen_name(name)} = {reading}" for name, reading in plan.seen),
         **dict.fromkeys(EVENTS, ""),
         **code.handlers,
+        **{name: test and f"{OPEN} = {test}" for name, test in tests.items()},
+        "send": code.send if "on_pre" in spared.needed else "",
     }
     names = {name: f"hs_look_{name}" for name in looks} | {"t": _TIME, "j": _TARGET, "clip": "hs_clip"}
     lines = {
@@ -107,6 +112,7 @@ def flowing_code(plan: SynapsePlan) -> tuple[dict[str, str], dict[str, Any]]:
         "seen": [seen_name(name) for name, _ in plan.seen],
         "turned": fields.index(TURNED) if TURNED in fields else -1,
         "random": code.is_random,
+        "still": spared.still,
     }
 
 

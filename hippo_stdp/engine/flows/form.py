@@ -16,6 +16,7 @@ from brian2.parsing.sympytools import str_to_sympy
 from brian2.utils.stringtools import get_identifiers
 
 from hippo_stdp.engine.flows.homes import POST_EVENTS, PRE_EVENTS, Homes, homes
+from hippo_stdp.engine.flows.signals import INT
 from hippo_stdp.engine.traces import PREFIX, WEIGHT, is_linear
 from hippo_stdp.models.equations.rule_code import RuleCode, StateVariable
 from hippo_stdp.models.equations.strings import RANDOM_FUNCTIONS, Statement, is_noise
@@ -25,7 +26,7 @@ MAX_GATES = 4
 _MAX_VALUES = 63
 _LAST_EVENT = "hs_last_event"
 _SMOOTH = (sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.tanh, sympy.sinh, sympy.cosh)
-_INT, _SQRT = type(str_to_sympy("int(x)")), type(str_to_sympy("sqrt(x)"))
+_SQRT = type(str_to_sympy("sqrt(x)"))
 
 
 class Untuned(NamedTuple):
@@ -161,7 +162,7 @@ def _gates(
     """The gates, and what stands for each call of ``int`` in terms of them."""
     gates: dict[tuple[sympy.Symbol, sympy.Expr], Gate] = {}
     opened = {}
-    for call in sorted({call for each in derivatives for call in each.atoms(_INT)}, key=str):
+    for call in sorted({call for each in derivatives for call in each.atoms(INT)}, key=str):
         if not hasattr(test := call.args[0], "gts"):
             continue
         for trace, threshold, above in ((test.gts, test.lts, True), (test.lts, test.gts, False)):

@@ -24,6 +24,8 @@ from hippo_stdp.models.equations.strings import Statement, block
 
 NOW, LAST, INTERVAL, LEARNS = "hs_now", "hs_last", "hs_interval", "hs_learns"
 SENT, TURNED, OPEN = "hs_sent", "hs_turned", "hs_open"
+# The random streams that each event may use.
+_STREAMS = 512
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Statements:
     `while_open` changes nothing unless `opening` has set `OPEN`, and `advance` reads the factors of `own_decay`. Only
     the events in `visiting` need a visit; ``on_pass`` is the pass. In each step a target cell runs `cell_step`, has its
     synapses visited if that set `TURNED`, and runs `cell_gather`. `since_pass` are factors, as those of the decays are,
-    for the time since the last pass. `of_sums` are worked out whenever the sums are.
+    for the time since the last pass. `of_sums` are worked out whenever the sums are. `send` is all that is left of
+    a presynaptic spike's visit that changes nothing.
     """
 
     pre: tuple[str, ...]
@@ -51,6 +54,7 @@ class Statements:
     cell_step: str
     cell_gather: str
     of_sums: tuple[Statement, ...]
+    send: str
 
     @property
     def is_random(self) -> bool:
@@ -206,6 +210,18 @@ def _cell_step(found: Form, driven: dict[int, Flow]) -> str:
     return "\n".join([*lines, word_substitute(block(exact.factors + exact.advance), {ELAPSED: "dt"})]).strip()
 
 
+def _send(found: Form, draws: list[str]) -> str:
+    rule = found.rule
+    clipped = rule.w_ceiling and _held(f"{WEIGHT} = clip({WEIGHT}, 0.0, {rule.w_ceiling})")
+    # on_pre is the first of the handlers, and must draw the same numbers.
+    return "\n".join([*draws, clipped, _with_noise(f"{SENT} = 1.0*({rule.transmission})", _STREAMS)])
+
+
+def _with_noise(lines: str, first: int) -> str:
+    lines = with_counters(lines, "hs_synapse_key", f"hs_moment(hs_sender, j, {NOW})", first)
+    return word_substitute(lines, {"t_in_timesteps": "0"})
+
+
 @cache
 def statements(found: Form) -> Statements:
     rule, homes = found.rule, found.homes
@@ -230,13 +246,12 @@ def statements(found: Form) -> Statements:
     above = " + ".join(f"int({gate.trace} > {_text(gate.threshold)})" for gate in found.gates)
     opening, writer = "\n".join([*draws, *[f"{OPEN} = 1.0*({above})"] * bool(above)]), _Advance(found)
     handlers, visiting = {}, {"on_pass"}
-    for first, (event, lines) in zip(count(512, 512), rule.handlers(WEIGHT).items()):
+    for first, (event, lines) in zip(count(_STREAMS, _STREAMS), rule.handlers(WEIGHT).items()):
         written = {line.target for line in getattr(rule, event)}
         lines = _held(lines) if WEIGHT in written else lines
         lines = f"{SENT} = 1.0*({rule.transmission})\n{lines}" if event == "on_pre" else lines
         if lines:
-            lines = with_counters(lines, "hs_synapse_key", f"hs_moment(hs_sender, j, {NOW})", first)
-            handlers[event] = word_substitute(lines, {"t_in_timesteps": "0"})
+            handlers[event] = _with_noise(lines, first)
             visiting |= {event} if event not in POST_EVENTS or written.intersection(own) else set()
     handlers["on_pass"] = "".join(f"hs_taken{place} = 0.0\nhs_integral{place} = 0.0\n" for place in driven)
     return Statements(
@@ -254,4 +269,5 @@ def statements(found: Form) -> Statements:
         cell_step=step,
         cell_gather=gather,
         of_sums=tuple(Statement(name.name, "=", _text(part)) for part, name in writer.of_sums.items()),
+        send=_send(found, draws),
     )

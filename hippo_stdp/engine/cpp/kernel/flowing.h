@@ -133,9 +133,15 @@ public:
     // An event of some rows, for this thread's targets. With no list, the rows are the first `count`.
     template <bool is_pass, class Event>
     void on_rows(const Event& event, const int32_t* listed, int count, int thread, int step) {
+        for (int b = rows.first_block(thread); b < rows.first_block(thread + 1); b++) visit_rows<is_pass>(event, listed, count, b, thread, at(step));
+        on_sources(event, listed, count, thread, step);
+    }
+
+    // The part of that event which changes the variables of the rows' own cells.
+    template <class Event>
+    void on_sources(const Event& event, const int32_t* listed, int count, int thread, int step) {
         const Moment now = at(step);
         Array<Source>& sources = state.sources[thread];
-        for (int b = rows.first_block(thread); b < rows.first_block(thread + 1); b++) visit_rows<is_pass>(event, listed, count, b, thread, now);
         for (int n = 0; n < count; n++) {
             Source& source = sources[listed ? listed[n] : n];
             Values values{};
@@ -146,12 +152,77 @@ public:
         }
     }
 
+    // Delivers the spikes of some rows, and leaves their synapses as they are.
+    template <class Send>
+    __attribute__((noinline)) void send(const Send lines, const int32_t* listed, int count, int thread, int step) {
+        const Moment now = at(step);
+        for (int b = rows.first_block(thread); b < rows.first_block(thread + 1); b++)
+            for (int n = 0; n < count; n++) {
+                if (n + 1 < count) fetch(rows.piece(listed[n + 1], b));
+                const size_t piece = rows.piece(listed[n], b), first_target = b * rows.block_size;
+                const uint16_t* const their = rows.target.data();
+                Values source{};
+                source_at(state.sources[thread][listed[n]], step, source);
+#pragma GCC unroll 4
+                for (int64_t k = rows.start[piece], end = rows.start[piece + 1]; k < end; k++) {
+                    Values values = source;
+                    load_synapse<Send::reads>(values, k);
+                    load_target<Send::reads>(values, first_target + their[k]);
+                    lines.code(values, now);
+                    inbox[first_target + their[k]] += values[Shape::sent];
+                }
+            }
+    }
+
+    // A test answers in the field `open`.
+    template <class Test>
+    HS_INLINE bool holds(const Test& test, int target, int step) const {
+        Values values{};
+        load_target<Test::reads>(values, target);
+        test.code(values, Moment{step, step * dt});
+        return values[Shape::open] != 0;
+    }
+
+    template <class Test>
+    bool any_cell(const Test test, int thread, int step) {
+        int64_t found = 0;
+        each_batch(thread, [&](Batch& cells, int first, int begin, int end) {
+            if (found) return;
+            if constexpr (Test::reads & Shape::range(Shape::first_look, Shape::first_factor))
+                for (int k = begin; k < end; k++) code.look.code(Lane{cells.fields[0] + k}, first + k);
+            run(test, cells, begin, end, at(step));
+            found = any_set(cells.fields[Shape::open], begin, end);
+        });
+        return found;
+    }
+
+    // For a test that reads only the synapse's own variables.
+    template <class Test>
+    bool any_synapse(const Test& test) const {
+        int64_t found = 0;
+        for (int64_t k = 0; Test::writes && k < int64_t(rows.size()); k++) {
+            Values values{};
+            load_synapse<Test::reads>(values, k);
+            test.code(values, Moment{});
+            found |= values[Shape::open] != 0;
+        }
+        return found;
+    }
+
+    // Whether any synapse has been written since this was last asked.
+    bool was_written() {
+        bool any = false;
+        for (Scratch& space : scratch) any |= !std::exchange(space.untouched, true);
+        return any;
+    }
+
     // An event of some targets, given in order, of which this thread takes its own.
-    template <bool visiting, class Event>
-    void on_cells(const Event& event, const int32_t* listed, int count, int thread, int step) {
+    template <bool visiting, class Event, class Choice>
+    void on_cells(const Event& event, Choice visits, const int32_t* listed, int count, int thread, int step) {
         const int32_t* const end = listed + count;
         for (auto at = std::lower_bound(listed, end, first_cell(thread)); at != end && *at < first_cell(thread + 1); at++) {
-            if constexpr (visiting) visit_column(event, *at, thread, step);
+            if constexpr (visiting)
+                if (visits(*at)) visit_column(event, *at, thread, step);
             on_cell(event, *at, step);
         }
     }
@@ -171,12 +242,14 @@ public:
         });
     }
 
-    // Brings all of this thread's synapses up to the step, and adds up their sums anew.
+    // Brings all of this thread's synapses up to the step, and adds up their sums anew. Unless it is `visiting`, it
+    // takes them to be up to date already.
     template <class Event>
-    void pass(const Event& event, int thread, int step) {
+    void pass(const Event& event, bool visiting, int thread, int step) {
         for (int target = first_cell(thread); target < first_cell(thread + 1); target++)
             each_sum([&](int sum) HS_INLINE { state.running[sum][target] = 0; });
-        on_rows<true>(event, nullptr, rows.count, thread, step);
+        if (visiting) on_rows<true>(event, nullptr, rows.count, thread, step);
+        else on_sources(event, nullptr, rows.count, thread, step);
         for (int target = first_cell(thread); target < first_cell(thread + 1); target++) {
             on_cell(event, target, step);
             for (int k = Shape::first_post; k < Shape::first_sum; k++) cell(target)[k] = unless_tiny(cell(target)[k]);
@@ -249,6 +322,7 @@ private:
         double terms_before[Shape::sums + 1][batch];
         int64_t synapses[batch];
         Part parts[batch];
+        bool untouched = false;
     };
 
     using Open = decltype(Code::while_open);
@@ -330,6 +404,7 @@ private:
     template <bool is_pass, class Event>
     void work(const Event& event, Scratch& space, int count, const Moment& now) {
         auto& fields = space.values.fields;
+        space.untouched = false;
         const int whole = (count + lanes - 1) & -lanes;
         if constexpr (Shape::sums > 0 && !is_pass) {
             run(code.terms, space.values, 0, whole, now);

@@ -16,7 +16,8 @@ HS_INLINE inline uint64_t hs_moment(uint64_t sender, uint64_t target, uint64_t s
 namespace hs {
 
 // An event that the rule has no statements for writes nothing. Those of a target need not all visit its synapses.
-template <class A, class B, class C, class D, class E, class F>
+// The tests of flows/idle.py answer in the field `open`, and are empty where there is no proof.
+template <class A, class B, class C, class D, class E, class F, class G, class H, class I, class J, class K, class L>
 struct FlowEvents {
     A on_pre;
     B after_pre;
@@ -24,15 +25,22 @@ struct FlowEvents {
     D after_post;
     E on_reward;
     F on_pass;
+    G needs_on_pre;
+    H needs_on_post;
+    I needs_after_post;
+    J needs_on_reward;
+    K outside;
+    L send;
 };
 template <class... Parts>
 FlowEvents(Parts...) -> FlowEvents<Parts...>;
 
 // `names` are those of the fields of a synapse and its cells. The last of a synapse's own is its sender, if it is
 // `random`. `rewards` is Brian2's list of the cells that are rewarded in this step, if the rule has a use for it.
+// Only the last pass of a run need visit synapses that are `still`.
 struct FlowFacts {
     std::vector<std::string> names;
-    bool random, post_first;
+    bool random, still, post_first;
     const int32_t* rewards;
 };
 
@@ -57,6 +65,7 @@ public:
         const bool unchanged = integer(key + ".unchanged");
         if (has(key + ".hs_carried")) pass_on(Checkpoint(carried(key, ending(unchanged)), false), control().start, unchanged);
         if (!unchanged) kernel.add_up(control().start);
+        proven = !kernel.any_synapse(events.outside);
         for (size_t n = 0; n < seen.size(); n++)
             control().readable[key + "." + seen[n]] = {rows.size(), [this, read, n](int64_t synapse, int step) { return read(kernel.read(synapse, step), n); }};
     }
@@ -66,32 +75,34 @@ public:
         if (passing || Shape::post + Shape::sums > 0)
             team().run([=](int thread) {
                 if (stepping) kernel.step_cells(thread, step);
-                if (passing) kernel.pass(events.on_pass, thread, step);
+                if (passing) kernel.pass(events.on_pass, !facts.still, thread, step);
                 kernel.show_sums(thread);
             });
     }
 
     void deliver(int step, int thread) override {
-        if (facts.post_first) on_spikes(events.on_post, dendritic, thread, step);
-        on_rows(events.on_pre, arriving(step), thread, step);
+        if (facts.post_first) on_spikes(events.on_post, events.needs_on_post, dendritic, thread, step);
+        if (!only_sends(arriving(step), thread, step)) on_rows(events.on_pre, arriving(step), thread, step);
         if constexpr (decltype(events.after_pre)::writes) {
             arrived[thread].at(step) = arriving(step);
             on_rows(events.after_pre, arrived[thread].at(step - after_pre), thread, step);
         }
-        if (!facts.post_first) on_spikes(events.on_post, dendritic, thread, step);
-        on_spikes(events.after_post, dendritic + after_post, thread, step);
-        if (facts.rewards) on_cells(events.on_reward, facts.rewards, facts.rewards[target.size], thread, step);
+        if (!facts.post_first) on_spikes(events.on_post, events.needs_on_post, dendritic, thread, step);
+        on_spikes(events.after_post, events.needs_after_post, dendritic + after_post, thread, step);
+        if (facts.rewards) on_cells(events.on_reward, events.needs_on_reward, facts.rewards, facts.rewards[target.size], thread, step);
     }
 
     void check(int step) override {
         if (!integer("guard_values")) return;
-        Weights::settle(step);
+        const bool written = kernel.was_written();
+        if (written) Weights::settle(step);
         const auto watch = [&](int field, double value) {
             if (!std::isfinite(value)) not_finite(name + "." + facts.names[field], step);
         };
         const auto& state = kernel.state;
         int64_t spoilt = 0;
-        for (double value : state.own) spoilt |= value - value != 0;
+        if (written)
+            for (double value : state.own) spoilt |= value - value != 0;
         if constexpr (Kernel::stored > 0)
             for (size_t k = 0; spoilt && k < state.own.size(); k++) watch(1 + k % Kernel::stored, state.own[k]);
         for (const auto& each : state.sources[0])
@@ -135,7 +146,7 @@ private:
     }
 
     void pass_all(int step) {
-        team().run([=](int thread) { kernel.pass(events.on_pass, thread, step); });
+        team().run([=](int thread) { kernel.pass(events.on_pass, true, thread, step); });
     }
 
     template <class Event>
@@ -143,15 +154,29 @@ private:
         if (!due.empty()) kernel.template on_rows<false>(event, due.data(), due.size(), thread, step);
     }
 
-    template <class Event>
-    void on_cells(const Event& event, const int32_t* cells, int count, int thread, int step) {
-        constexpr bool visiting = Event::writes & Shape::range(0, Shape::own);
-        if constexpr (Event::writes) kernel.template on_cells<visiting>(event, cells, count, thread, step);
+    // Delivers the spikes, if they can change no synapse of this thread's targets.
+    bool only_sends(const std::vector<int32_t>& due, int thread, int step) {
+        if constexpr (decltype(events.send)::writes) {
+            // Asking a cell takes about a tenth of the time that a synapse can save.
+            const bool pays = 10.0 * due.size() * rows.size() > double(rows.count) * target.size;
+            if (!proven || !pays || kernel.any_cell(events.needs_on_pre, thread, step)) return false;
+            kernel.send(events.send, due.data(), due.size(), thread, step);
+            kernel.on_sources(events.on_pre, due.data(), due.size(), thread, step);
+            return true;
+        }
+        return false;
     }
 
-    template <class Event>
-    void on_spikes(const Event& event, int delay, int thread, int step) {
-        if (step - delay >= first_heard) on_cells(event, target.fired(step - delay).data(), target.fired(step - delay).size(), thread, step);
+    template <class Event, class Test>
+    void on_cells(const Event& event, const Test& needs, const int32_t* cells, int count, int thread, int step) {
+        constexpr bool visiting = Event::writes & Shape::range(0, Shape::own);
+        const auto visits = [&](int cell) { return !Test::writes || !proven || kernel.holds(needs, cell, step); };
+        if constexpr (Event::writes) kernel.template on_cells<visiting>(event, visits, cells, count, thread, step);
+    }
+
+    template <class Event, class Test>
+    void on_spikes(const Event& event, const Test& needs, int delay, int thread, int step) {
+        if (step - delay >= first_heard) on_cells(event, needs, target.fired(step - delay).data(), target.fired(step - delay).size(), thread, step);
     }
 
     void note_senders() {
@@ -190,6 +215,8 @@ private:
     // For each thread, the rows at which spikes arrived in the last steps.
     std::vector<Ring> arrived;
     Kernel kernel;
+    // Whether the weights started within the bounds that the tests take for granted.
+    bool proven;
     std::optional<std::pair<Array<double>, typename Kernel::State>> unsettled;
 };
 

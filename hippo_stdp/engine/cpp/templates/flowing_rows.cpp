@@ -32,13 +32,14 @@ hs::lines<{{blocks[name].reads}}ull, {{blocks[name].writes}}ull>({{_function(nam
         {{_lines('cell_gather')|indent(8)}},
     };
     const hs::FlowEvents _events{
-        {% for name in ('on_pre', 'after_pre', 'on_post', 'after_post', 'on_reward', 'on_pass') %}
+        {% for name in ('on_pre', 'after_pre', 'on_post', 'after_post', 'on_reward', 'on_pass',
+                        'needs_on_pre', 'needs_on_post', 'needs_after_post', 'needs_on_reward', 'outside', 'send') %}
         {{_lines(name)|indent(8)}},
         {% endfor %}
     };
     const auto _read = {{_function('read', 'size_t _which',
                                    'return std::array<double, ' ~ (seen|length + 1) ~ '>{' ~ (seen + ['0'])|join(', ') ~ '}[_which];')|indent(4)}};
-    const hs::FlowFacts _facts{ { {% for name in names %}"{{name}}", {% endfor %}}, {{random|lower}}, {{plan.rule.post_first|lower}},
+    const hs::FlowFacts _facts{ { {% for name in names %}"{{name}}", {% endfor %}}, {{random|lower}}, {{still|lower}}, {{plan.rule.post_first|lower}},
         {{get_array_name(variables['_rewardspace']) if plan.rule.on_reward else 'nullptr'}} };
     hs::control().add("{{plan.name}}", new hs::FlowingProjection<hs::Fields<{{counts|join(', ')}}>, decltype(_code), decltype(_events)>(
         "{{plan.name}}", hs::control().find<hs::Cells>("{{plan.source}}"), hs::control().find<hs::Cells>("{{plan.target}}"),
