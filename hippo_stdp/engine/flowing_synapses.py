@@ -12,7 +12,7 @@ from brian2.utils.stringtools import word_substitute
 
 from hippo_stdp.engine.blueprint_parts import SynapsePlan, seen_name
 from hippo_stdp.engine.flows.functions import flow_functions
-from hippo_stdp.engine.flows.statements import INTERVAL, LAST, LEARNS, NOW, SENT, TURNED, Statements, statements
+from hippo_stdp.engine.flows.statements import INTERVAL, LAST, NOW, SENT, TURNED, Statements, statements
 from hippo_stdp.engine.groups import add_constant, add_parameters, unscheduled
 from hippo_stdp.engine.streams import brian_functions
 from hippo_stdp.engine.synapses import SENDER, add_keys, build
@@ -50,7 +50,8 @@ def flowing_synapses(plan: SynapsePlan, source: NeuronGroup, target: NeuronGroup
     built = build(source, target, {"on_post": "\n", **text}, rule, namespace=namespace, clock=clock, name=plan.name)
     add_parameters(built, rule.parameters)
     add_keys(built)
-    add_constant(built, LEARNS)
+    for name in code.numbers:
+        add_constant(built, name)
     add_constant(built, INTERVAL, dtype=np.int32)
     for pathway in built._pathways:
         pathway.check_units = False

@@ -4,6 +4,8 @@ import math
 from typing import Any
 
 from hippo_stdp.engine.blueprint import array_name, code_names, is_tuned, pass_steps
+from hippo_stdp.engine.connections import expected_synapses
+from hippo_stdp.engine.flows.interval import bout_numbers
 from hippo_stdp.engine.flows.statements import INTERVAL, LEARNS
 from hippo_stdp.engine.streams import stream_key
 from hippo_stdp.engine.traces import PREFIX
@@ -38,6 +40,7 @@ def numbers(run: Run, seed: int, wiring_seed: int, noise: int) -> dict[str, Any]
             own |= {"hs_draw_key": stream_key(wiring_seed, "drawn", name)} if rule.drawn else {}
             if steps := pass_steps(projection):
                 own |= {INTERVAL: steps, LEARNS: float(name not in run.checked.frozen)}
+                own |= bout_numbers(rule, run.dt_s, expected_synapses(projection) / projection.shape[1], steps)
             values |= {f"{names[name]}.{each}": value for each, value in own.items()}
     return values
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from brian2 import ms, second
-from scipy import stats
+from scipy import integrate, stats
 
 import hippo_stdp as hs
 from hippo_stdp.engine.blueprint import pass_steps, why_untuned
@@ -26,6 +26,16 @@ GATED = hs.Rule(
     on_post="w = clip(w + 0.1*gate_post*x, 0, top)",
     parameters={"top": 1.0},
 )
+# Two fast terms with a signal each, on traces of the synapse, beside a slow decay.
+TWO_TERMS = hs.Rule(
+    equations="""dx/dt = -x/(20*ms) : 1
+                 dy/dt = -y/(10*ms) : 1
+                 dz/dt = (0.1 - z)/(60*ms) : 1
+                 dw/dt = 4*Hz*(1 - w)*tanh(z*y) - 5*Hz*w*gate_post*(x + z)**2 - w/(5*second) : 1""",
+    on_pre="x += 0.5",
+    on_post="z += x; y += 1",
+    w_ceiling="w_max",
+)
 # With how far each may be from the finely stepped run, as a share of the largest change.
 RULES = {
     # Each reward turns the dopamine's sign for a while, and the weights meet a bound in between.
@@ -36,12 +46,15 @@ RULES = {
     "normalised": (hs.rule(MODELS / "normalised.toml").updated(tau_normal="300 ms"), 0.02),
     "consolidating": (hs.rule(MODELS / "consolidating.toml").updated(tau_slow="5 s", beta=0.5), 0.001),
     "gated": (GATED, 0.001),
+    "plateau": (hs.BTSP(tau_et="100 ms", tau_is="8 ms", et_step=0.15, k_plus="3 Hz"), 0.005),
+    "two_terms": (TWO_TERMS, 0.01),
 }
 NOISY = hs.CalciumRule(calcium_delay="13.5 ms", tau="30 s") + "weight_limits"
 # It fires at the same times whatever the step.
 CELL = hs.Cell(
     equations="""v = -60*mV + 20*mV*sin(2*pi*(9 + 4*i)*Hz*t) : volt
-                 gate = 1.0*int(abs(t + dt/2 - (100 + 60*i)*ms) < 50*ms) : 1""",
+                 gate = 1.0*int(abs(t + dt/2 - (100 + 60*i)*ms) < 50*ms) : 1
+                 plateau = gate : 1""",
     threshold="(t + 5*ms + dt/2) % ((23 + 14*i)*ms) < dt",
 )
 
@@ -58,6 +71,7 @@ def network(dt=DT, interval=None):
 
 def probed(duration, every=35 * ms):
     probes = [hs.Probe("reward", "w", every), hs.Probe("noisy", "w", every), hs.Probe("calcium", "c", every)]
+    probes += [hs.Probe("plateau", "w", every)]
     return hs.Run(network(), duration, probes=probes, rewards=REWARDS[duration > REWARDS])
 
 
@@ -91,7 +105,7 @@ def test_each_rule_agrees_with_a_finely_stepped_run(whole):
 def test_neither_the_mode_nor_threads_nor_probes_nor_a_split_change_the_weights(whole, cpp):
     fast = simulated(probed(DURATION), cpp)
     assert weights(fast) == pytest.approx(weights(whole), abs=1e-12)
-    for name, variable in (("noisy", "w"), ("calcium", "c")):
+    for name, variable in (("noisy", "w"), ("calcium", "c"), ("plateau", "w")):
         assert fast.trace(name, variable).to_numpy() == pytest.approx(whole.trace(name, variable).to_numpy(), abs=1e-12)
     # The split falls between two passes, with delayed statements on their way.
     split = probed(137 * ms, 1 * ms).then(163 * ms, rewards=[63] * ms)
@@ -128,6 +142,39 @@ def test_a_weight_leaves_its_bound_as_soon_as_the_signal_turns():
     assert one_pairing(rule, 0, rewards=[150] * ms).item() == pytest.approx(gained, rel=1e-8)
 
 
+def after_levels(rule, spikes_s, levels, duration_s):
+    """One weight, after the plateau has had each (level, start, stop) of the `levels`."""
+    net = hs.Network(1 * ms)
+    source, cell = net.spikes("a", 1, [0] * len(spikes_s), spikes_s * second), net.spikes("b", 1, [], [] * ms)
+    net.projection("links", source, cell, 1.0, rule, 1, 0 * ms)
+    stimuli = [hs.Stimulus(cell, "plateau", level, start * second, stop * second) for level, start, stop in levels]
+    return simulated(hs.Run(net, duration_s * second, stimuli)).pathway_weights("links").w.item()
+
+
+def test_the_plateau_rule_agrees_with_an_independent_integration():
+    spikes_s = np.arange(100, 1200, 35) / 1000
+
+    def gain(x, alpha, beta):
+        low, at, high = (1 / (1 + np.exp(-beta * (each - alpha))) for each in (0, x, 1))
+        return (at - low) / (high - low)
+
+    def change(t, w):
+        since, onset = t - spikes_s[spikes_s < t], np.clip(t - 0.6, 0, 0.3)
+        signal = np.expm1(-onset / 0.437) / np.expm1(-0.3 / 0.437) * np.exp(-max(t - 0.9, 0) / 0.437)
+        overlap = 0.03 * np.exp(-since / 1.6641).sum() * signal
+        return (4.68 - w) * 1.11 * gain(overlap, 0.415, 4.404) - w * 0.4249 * gain(overlap, 0.02618, 20.05)
+
+    expected = integrate.solve_ivp(change, (0, 2), [1.0], rtol=1e-8, max_step=0.005).y[0, -1]
+    assert after_levels(hs.BTSP(), spikes_s, [(1, 0.6, 0.9)], 2) - 1 == pytest.approx(expected - 1, rel=0.001)
+
+
+def test_a_weak_signal_counts_after_a_strong_one():
+    equations = f"{DECAY}dw/dt = (tanh(x*plateau) + plateau)/ms : 1"
+    rule = hs.Rule(equations=equations, on_pre="x += 1", factors="plateau", w_max=10)
+    found = after_levels(rule, np.array([]), [(1, 0, 0.001), (1e-6, 0.001, 0.201)], 0.25)
+    assert (found - 2) * 1e6 == pytest.approx(200, rel=0.01)
+
+
 def test_calcium_noise_has_the_distribution_of_its_equation():
     rule = hs.CalciumRule(bistable=False, tau="30 s", sigma=1.5, pre_calcium=0)
     above_both, above_one = 0.02 * np.log(2 / 1.3), 0.02 * np.log(1.3)
@@ -153,8 +200,7 @@ def projection(rule, **options):
 
 
 def test_every_preset_is_tuned():
-    presets = (name for name in PRESETS if name not in ("milstein2021", "li2024"))
-    for rule in (*presets, "ca3+tagging", "izhikevich2007+theta_gating+depressing+weight_limits"):
+    for rule in (*PRESETS, "ca3+tagging", "izhikevich2007+theta_gating+depressing+weight_limits"):
         assert why_untuned(projection(hs.rule(rule))[1]) is None, rule
 
 
@@ -165,7 +211,8 @@ DECAY = "dx/dt = -x/(20*ms) : 1\n"
 @pytest.mark.parametrize(
     ("equations", "reason"),
     [
-        (f"{DECAY}dw/dt = tanh(x*v_post/volt)/second : 1", "not one product"),
+        (f"{DECAY}dw/dt = tanh(x + v_post/volt)/second : 1", "does not vanish with a signal"),
+        (f"{DECAY}dw/dt = tanh(x*w*v_post/volt)/second : 1", "not linear in w"),
         (f"{DECAY}dw/dt = x*w**2/second : 1", "not one product"),
         (f"{DECAY}dw/dt = x*xi/sqrt(second) : 1", "noise of w depends on x"),
         (f"{DECAY}dw/dt = x*v_pre/volt/second : 1", "reads v_pre"),

@@ -10,7 +10,7 @@ from hippo_stdp.engine.blueprint_parts import SynapsePlan, seen_name
 from hippo_stdp.engine.flows.form import Form
 from hippo_stdp.engine.flows.functions import flow_functions
 from hippo_stdp.engine.flows.idle import idle
-from hippo_stdp.engine.flows.statements import INTERVAL, LAST, LEARNS, NOW, OPEN, SENT, TURNED, statements
+from hippo_stdp.engine.flows.statements import INTERVAL, LAST, NOW, OPEN, SENT, TURNED, statements
 from hippo_stdp.engine.groups import add_constant, add_parameters
 from hippo_stdp.engine.synapses import add_keys
 from hippo_stdp.engine.traces import ELAPSED
@@ -80,7 +80,8 @@ def flowing_code(plan: SynapsePlan) -> tuple[dict[str, str], dict[str, Any]]:
     fields = [name for group in groups for name in group]
     terms = [f"hs_term_{name} = {term}" for name, term in plan.form.rule.sums]
     spared = idle(plan.form)
-    tests = {f"needs_{event}": spared.needed.get(event, "") for event in EVENTS} | {"outside": spared.outside}
+    tests = {f"needs_{event}": spared.needed.get(event, "") for event in (*EVENTS, "on_pass")}
+    tests["outside"] = spared.outside
     lines = {
         "factors": block(code.own_decay.factors + code.pre_decay.factors + code.since_pass),
         "advance_pre": block(code.pre_decay.advance),
@@ -121,7 +122,8 @@ def declare(runner: CodeRunner, found: Form) -> None:
     runner.group.namespace.update(flow_functions())
     add_parameters(runner, found.rule.parameters)
     add_keys(runner)
-    add_constant(runner, LEARNS)
+    for name in statements(found).numbers:
+        add_constant(runner, name)
     add_constant(runner, INTERVAL, dtype=np.int32)
     for name in (*(name for group in field_names(found) for name in group), *_OF_THE_MOMENT):
         runner.variables.add_auxiliary_variable(name, dtype=np.int32 if name in _INTEGERS else float)

@@ -5,8 +5,12 @@ A flow is a variable of the synapse whose equation is no plain decay. Its deriva
 - a drift and noise, which read variables that change slowly or only at events;
 - gates such as ``int(c > theta)`` in those, where ``c`` is a trace, so that the time for which each is open is known;
 - one drive, which is a product of traces and a signal of the target cell. The cell keeps the signal's integral.
+
+Failing that, it may hold any terms that are linear in the flow and that vanish when some signals of the target cell are
+zero. Those are integrated in short steps, but only during a bout: while those signals are not negligible.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
@@ -16,7 +20,7 @@ from brian2.parsing.sympytools import str_to_sympy
 from brian2.utils.stringtools import get_identifiers
 
 from hippo_stdp.engine.flows.homes import POST_EVENTS, PRE_EVENTS, Homes, homes
-from hippo_stdp.engine.flows.signals import INT
+from hippo_stdp.engine.flows.signals import INT, MAX_SIGNALS, Signals, substituted
 from hippo_stdp.engine.traces import PREFIX, WEIGHT, is_linear
 from hippo_stdp.models.equations.rule_code import RuleCode, StateVariable
 from hippo_stdp.models.equations.strings import RANDOM_FUNCTIONS, Statement, is_noise
@@ -37,6 +41,10 @@ class Untuned(NamedTuple):
 
 class _UntunedError(Exception):
     pass
+
+
+class _NoProductError(Exception):
+    """A flow has fast terms that are not one drive."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +69,25 @@ class Drive:
 
 @dataclass(frozen=True)
 class Flow:
-    """`variance` is what the noise adds in each second."""
+    """`variance` is what the noise adds in each second. During a bout, `in_bout` takes the place of the `drift`."""
 
     variable: sympy.Symbol
     drift: sympy.Expr
     variance: sympy.Expr
     drive: Drive | None
+    in_bout: sympy.Expr | None = None
+
+
+@dataclass(frozen=True)
+class Bout:
+    """Each of the `signals` has a symbol for its mean. There is no bout while all those of one of the `rests` are zero.
+
+    The `traces` are those that the flows read during it, each with its derivative.
+    """
+
+    signals: tuple[tuple[sympy.Symbol, sympy.Expr], ...]
+    rests: tuple[tuple[int, ...], ...]
+    traces: tuple[tuple[sympy.Symbol, sympy.Expr], ...]
 
 
 @dataclass(frozen=True)
@@ -75,9 +96,12 @@ class Form:
     homes: Homes
     flows: tuple[Flow, ...]
     gates: tuple[Gate, ...]
+    bout: Bout | None = None
 
     def is_gated(self, flow: Flow) -> bool:
-        return any(part.has(gate.symbol) for part in (flow.drift, flow.variance) for gate in self.gates)
+        """Whether it has terms that act for only a part of the time, behind a gate or during a bout."""
+        parts = flow.drift, flow.variance
+        return flow.in_bout is not None or any(part.has(gate.symbol) for part in parts for gate in self.gates)
 
     @property
     def is_exact(self) -> bool:
@@ -98,7 +122,9 @@ def slope_of(expression: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
 def form(rule: RuleCode) -> Form | Untuned:
     """For `prefixed` code."""
     try:
-        return _form(_with_last_event(rule))
+        with suppress(_NoProductError):
+            return _form(_with_last_event(rule), in_bouts=False)
+        return _form(_with_last_event(rule), in_bouts=True)
     except _UntunedError as error:
         return Untuned(str(error).replace(PREFIX, "").replace(_LAST_EVENT, "lastupdate"))
 
@@ -120,7 +146,7 @@ def _symbols(*names: str) -> set[sympy.Symbol]:
     return {str_to_sympy(name) for name in names}
 
 
-def _form(rule: RuleCode) -> Form:
+def _form(rule: RuleCode, in_bouts: bool) -> Form:
     for name in sorted(rule.outside_names - {"t", "dt", *RANDOM_FUNCTIONS}):
         if not (name.endswith("_post") or is_noise(name)):
             raise _UntunedError(f"its rule reads {name}")
@@ -137,16 +163,22 @@ def _form(rule: RuleCode) -> Form:
     flowing = {each: derivatives[each] for each in sorted(_symbols(*first.own) & derivatives.keys(), key=str)}
     flowing = {each: derivative for each, derivative in flowing.items() if each.name not in first.linear}
     changing = _symbols(*rule.state_names, *dict(rule.sums), *first.looks, "t")
-    gates, opened = _gates(list(flowing.values()), rates, changing)
+    gates, opened = _gates([] if in_bouts else list(flowing.values()), rates, changing)
     where = homes(rule, [gate.trace.name for gate in gates])
     signals = _symbols(*where.post, *where.looks, "t")
     fast = signals | _symbols(*where.linear)
     for what, code in {"w_ceiling": rule.w_ceiling, **dict(rule.sums)}.items():
         if read := sorted(get_identifiers(code) & {*map(str, fast), *dict(rule.sums)}):
             raise _UntunedError(f"{what} reads {read[0]}, which changes in every step")
-    flows = tuple(_flow(each, rate.xreplace(opened), fast, signals, rates) for each, rate in flowing.items())
-    found = Form(rule, where, flows, gates)
-    driven = sum(flow.drive is not None for flow in flows)
+    flows, bout = tuple(_without_noise(each, rate.xreplace(opened), fast) for each, rate in flowing.items()), None
+    if in_bouts:
+        constants = set().union(*(each.free_symbols for each in flowing.values())) - changing
+        traces = {each: derivatives[each] for each in sorted(fast - signals, key=str)}
+        flows, bout = _with_bout(flows, Signals(signals, constants, "hs_mean"), traces)
+    else:
+        flows = tuple(_with_drive(flow, fast, signals, rates) for flow in flows)
+    found = Form(rule, where, flows, gates, bout)
+    driven = len(bout.signals) + 1 if bout else sum(flow.drive is not None for flow in flows)
     if (
         len(rule.variables) + 2 * len(where.linear) + 4 * driven + 4 * len(rule.sums) + len(where.looks) + 8
         > _MAX_VALUES
@@ -175,20 +207,21 @@ def _gates(
     return tuple(gates.values()), opened
 
 
-def _flow(
-    variable: sympy.Symbol,
-    derivative: sympy.Expr,
-    fast: set[sympy.Symbol],
-    signals: set[sympy.Symbol],
-    rates: dict[sympy.Symbol, sympy.Expr],
-) -> Flow:
+def _without_noise(variable: sympy.Symbol, derivative: sympy.Expr, fast: set[sympy.Symbol]) -> Flow:
+    """With all of its other terms in its drift, for now."""
     noises = [each for each in derivative.free_symbols if is_noise(each.name)]
     variance = sympy.Add(*(derivative.diff(each).replace(_SQRT, sympy.sqrt) ** 2 for each in noises))
     if read := sorted(variance.free_symbols & {variable, *fast, *noises}, key=str):
         raise _UntunedError(f"the noise of {variable} depends on {read[0]}")
-    drift, driven = _slow_and_fast(derivative.xreplace(dict.fromkeys(noises, sympy.S.Zero)), fast)
+    return Flow(variable, derivative.xreplace(dict.fromkeys(noises, sympy.S.Zero)), variance, None)
+
+
+def _with_drive(
+    flow: Flow, fast: set[sympy.Symbol], signals: set[sympy.Symbol], rates: dict[sympy.Symbol, sympy.Expr]
+) -> Flow:
+    drift, driven = _slow_and_fast(flow.drift, fast)
     if driven == 0:
-        return Flow(variable, drift, variance, None)
+        return replace(flow, drift=drift)
     factor, traces, signal, rate = sympy.S.One, sympy.S.One, sympy.S.One, sympy.S.Zero
     constants = {each for each in driven.free_symbols if each not in fast}
     for part in sympy.Mul.make_args(sympy.factor_terms(driven) if driven.is_Add else driven):
@@ -200,17 +233,36 @@ def _flow(
         elif part.free_symbols <= signals | constants:
             signal *= part
         else:
-            raise _UntunedError(_no_product(variable))
-    if not is_linear(factor, variable):
-        raise _UntunedError(_no_product(variable))
-    return Flow(variable, drift, variance, Drive(factor, traces, signal, rate))
+            raise _NoProductError
+    if not is_linear(factor, flow.variable):
+        raise _NoProductError
+    return replace(flow, drift=drift, drive=Drive(factor, traces, signal, rate))
 
 
-def _no_product(variable: sympy.Symbol) -> str:
-    return (
-        f"the fast part of d{variable}/dt is not one product of decaying traces, a signal of the target cell and a "
-        f"factor that is linear in {variable}"
-    )
+def _with_bout(
+    flows: tuple[Flow, ...], signals: Signals, traces: dict[sympy.Symbol, sympy.Expr]
+) -> tuple[tuple[Flow, ...], Bout]:
+    whole = sympy.Tuple(*(signals.named(flow.drift) for flow in flows))
+    at_rest, split = substituted(whole, dict.fromkeys(signals.symbols.values(), sympy.S.Zero)), []
+    for flow, rate, drift in zip(flows, whole, at_rest, strict=True):
+        name = flow.variable
+        if drift.free_symbols & traces.keys() or drift.has(sympy.nan, sympy.zoo):
+            raise _UntunedError(
+                f"the fast part of d{name}/dt is not one product of decaying traces, a signal of the target cell and a "
+                f"factor that is linear in {name}, and does not vanish with a signal of the target cell"
+            )
+        if not is_linear(_added(rate, drift), name):
+            raise _UntunedError(f"the fast part of d{name}/dt is not linear in {name}")
+        split.append(replace(flow, drift=drift, in_bout=None if rate == drift else rate))
+    if not (rests := signals.smallest_sets(lambda zeros: substituted(whole, zeros) == at_rest)):
+        raise _UntunedError(f"its equations read over {MAX_SIGNALS} signals of the target cell")
+    read = tuple((trace, derivative) for trace, derivative in traces.items() if whole.has(trace))
+    return tuple(split), Bout(tuple((mean, each) for each, mean in signals.symbols.items()), tuple(rests), read)
+
+
+def _added(whole: sympy.Expr, part: sympy.Expr) -> sympy.Expr:
+    """Their difference, without the terms that cancel."""
+    return whole if part == 0 else sympy.expand_mul(whole - part)
 
 
 def _slow_and_fast(expression: sympy.Expr, fast: set[sympy.Symbol]) -> tuple[sympy.Expr, sympy.Expr]:
@@ -245,8 +297,9 @@ def _check_together(found: Form, reads: list[set[str]]) -> None:
     for flow in found.flows:
         drive, shut = flow.drive, flow.drift.xreplace(dict.fromkeys(gates, sympy.S.Zero))
         if drive and (drive.signal.free_symbols & slow or drive.factor.free_symbols & gates or found.is_gated(flow)):
-            raise _UntunedError(_no_product(flow.variable))
-        fast_terms = sympy.Tuple(sympy.expand_mul(flow.drift - shut), flow.variance, drive.factor if drive else 0)
+            raise _NoProductError
+        opened = _added(flow.drift if flow.in_bout is None else flow.in_bout, shut)
+        fast_terms = sympy.Tuple(opened, flow.variance, drive.factor if drive else 0)
         held = (fast_terms.free_symbols & (fast | late)) | (shut.free_symbols & brief)
         if read := sorted(held - {flow.variable}, key=str):
             raise _UntunedError(f"d{flow.variable}/dt reads {read[0]}, which changes fast between spikes")

@@ -9,6 +9,7 @@ from itertools import count
 import sympy
 from brian2.parsing.sympytools import str_to_sympy, sympy_to_str
 
+from hippo_stdp.engine.flows.bouts import AVERAGED
 from hippo_stdp.engine.flows.form import Form
 from hippo_stdp.engine.flows.homes import POST_EVENTS, PRE_EVENTS
 from hippo_stdp.engine.flows.signals import CLIP, Signals, substituted, unless_all_of_one
@@ -24,8 +25,8 @@ _MOST_OPERATIONS = 400
 class Idle:
     """Each of the `needed` is abstract code that is zero for a target whose synapses that event would leave alone.
 
-    That holds only if `outside` is zero for every synapse at the start. Nothing changes in a `still` synapse between
-    events, so a pass need not visit it.
+    That holds only if `outside` is zero for every synapse at the start. A `still` synapse changes only at events and
+    during bouts, so a pass need not visit it.
     """
 
     needed: dict[str, str]
@@ -73,7 +74,8 @@ def _needed(found: Form, event: str, constants: set[sympy.Symbol], bounds: tuple
 def idle(found: Form) -> Idle:
     rule = found.rule
     is_noisy = any(flow.variance != 0 for flow in found.flows)
-    moving = found.flows or found.homes.linear.intersection(found.homes.own)
+    moving = is_noisy or any(flow.drift != 0 or flow.drive for flow in found.flows)
+    moving |= bool(found.homes.linear.intersection(found.homes.own))
     still, constants = not (moving or rule.sums), {*map(str_to_sympy, (*dict(rule.parameters), "dt"))}
     constants |= {*map(str_to_sympy, rule.names_read - rule.own_names - rule.outside_names)}
     bounds, needed = tuple[sympy.Expr, ...](), {}
@@ -83,8 +85,8 @@ def idle(found: Form) -> Idle:
     joins = found.is_exact and not is_noisy and not (rule.sums and rule.w_ceiling)
     for event in ("on_pre",) * still + POST_EVENTS * joins:
         with suppress(*_NO_PROOF):
-            if getattr(rule, event) and (test := _needed(found, event, constants, bounds)):
-                needed[event] = test
+            if (getattr(rule, event) or event == "on_pre") and (test := _needed(found, event, constants, bounds)):
+                needed[event] = f"{test} + {AVERAGED}" if found.bout else test
     low, high = map(sympy_to_str, bounds) if bounds else ("", "")
     outside = f"1.0*int({WEIGHT} < {low}) + int({WEIGHT} > {high})" if bounds and needed and not rule.w_ceiling else ""
-    return Idle(needed, outside, still)
+    return Idle(needed | ({"on_pass": f"+{AVERAGED}"} if still and found.bout else {}), outside, still)

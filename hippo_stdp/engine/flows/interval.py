@@ -11,7 +11,8 @@ from brian2.core.namespace import DEFAULT_UNITS
 from brian2.parsing.sympytools import str_to_sympy
 from brian2.units.fundamentalunits import DIMENSIONLESS
 
-from hippo_stdp.engine.flows.form import Flow, Form, Untuned, form, slope_of
+from hippo_stdp.engine.flows.bouts import CHANGE, NEGLIGIBLE, STRIDE
+from hippo_stdp.engine.flows.form import Bout, Flow, Form, Untuned, form, slope_of
 from hippo_stdp.engine.traces import PREFIX, WEIGHT, is_linear, prefixed
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.rule import Rule
@@ -26,6 +27,10 @@ _TIME_CONSTANTS = 8
 _BRIEF_NOISE = 0.03
 # Noise is reflected as if its drift were constant. The drift may relax by these shares in a gap, and behind a gate.
 _RELAXED, _RELAXED_BRIEFLY = 0.1, 0.5
+# A bout ends when its signals are at one of these shares of their peaks: the first at which its terms are this faint.
+_FLOORS, _FAINT = [10.0**-power for power in range(4, 20)], 1e-3
+# A trace that a bout reads may lose this share in one time step.
+_DECAY_IN_A_STEP = 0.5
 _FEWEST_STEPS, _MOST_STEPS, _SAMPLES = 4, 2**15, 256
 
 
@@ -37,9 +42,10 @@ def interval_steps(rule: Rule, dt_s: float, inputs: float, asked_s: float | None
     found = form(prefixed(rule.code))
     if isinstance(found, Untuned):
         return found
-    values = {name: float(value) for name, value in DEFAULT_UNITS.items()} | {"dt": dt_s}
-    values |= {PREFIX + name: float(value) for name, value in rule.namespace.items()}
+    values = _constants(rule, dt_s)
     with np.errstate(all="ignore"):
+        if found.bout and _decay_hz(found.bout, values) * dt_s > _DECAY_IN_A_STEP:
+            return Untuned("its equations read a trace that decays in under two time steps")
         for gate in found.gates:
             if not (_value(gate.threshold, values) > 0 and _value(gate.rate, values) > 0):
                 name = gate.trace.name.removeprefix(PREFIX)
@@ -61,6 +67,27 @@ def interval_steps(rule: Rule, dt_s: float, inputs: float, asked_s: float | None
     if steps < (2 if asked_s else _FEWEST_STEPS):
         return Untuned(f"its variables can change much in {1e3 / max(pace, decay):.2g} ms, which is too few time steps")
     return min(steps, _MOST_STEPS)
+
+
+def bout_numbers(rule: Rule, dt_s: float, inputs: float, interval: int) -> dict[str, float]:
+    """What the statements of `bouts` need, for a rule on the tuned path whose passes have this `interval`."""
+    found = form(prefixed(rule.code))
+    if isinstance(found, Untuned) or not found.bout:
+        return {}
+    values = _constants(rule, dt_s)
+    with np.errstate(all="ignore"):
+        stride = np.clip(np.divide(CHANGE * 1.001, _decay_hz(found.bout, values) * dt_s), 1, interval)
+        return {STRIDE: float(int(stride)), NEGLIGIBLE: _Pace(found, rule, values, inputs).floor(found.bout)}
+
+
+def _constants(rule: Rule, dt_s: float) -> dict[str, float]:
+    values = {name: float(value) for name, value in DEFAULT_UNITS.items()} | {"dt": dt_s}
+    return values | {PREFIX + name: float(value) for name, value in rule.namespace.items()}
+
+
+def _decay_hz(bout: Bout, values: Mapping[str, float]) -> float:
+    """That of its fastest trace."""
+    return max((abs(_value(derivative.diff(trace), values)) for trace, derivative in bout.traces), default=0.0)
 
 
 def _value(expression: sympy.Expr, values: Mapping[str, Any]) -> Any:
@@ -115,6 +142,20 @@ class _Pace:
                 columns.append((self._rates(moving, self.states | {name: self.states[name] + step}) - rates) / step)
             paces.append(np.abs(np.linalg.eigvals(np.nan_to_num(np.array(columns).T, posinf=0, neginf=0))))
         return float(max((np.nan_to_num(pace, posinf=0).max() for pace in paces), default=0))
+
+    def floor(self, bout: Bout) -> float:
+        """The share of its peak at which a signal is negligible. It is zero for a rule that feels any signal at all."""
+        names = [symbol.name for symbol, _ in (*bout.signals, *bout.traces)]
+        draws = dict(zip(names, np.random.default_rng(1).uniform(-1, 1, (len(names), _SAMPLES)), strict=True))
+        values = self._at(self.states) | draws
+        terms = [flow.in_bout - flow.drift for flow in self.form.flows if flow.in_bout is not None]
+
+        def largest(places: tuple[int, ...], share: float) -> Any:
+            weakened = values | {names[place]: share * draws[names[place]] for place in places}
+            return np.array([np.nan_to_num(np.abs(_value(term, weakened)), posinf=0).max() for term in terms])
+
+        faint = _FAINT * largest((), 1)
+        return next((each for each in _FLOORS if all((largest(rest, each) <= faint).all() for rest in bout.rests)), 0.0)
 
     def _held_part(self, flow: Flow) -> list[sympy.Expr]:
         """The drift with its gates shut. Gates that only add a linear term are integrated exactly while open."""

@@ -1,7 +1,7 @@
 """The abstract code of a rule in the form of `form`. Both modes run these same statements.
 
 Besides the rule's own names they read `NOW` and `LAST`, the steps of this visit and of the one before, ``hs_sender``
-and ``j``, which tell synapses apart, and the numbers `INTERVAL` and `LEARNS`.
+and ``j``, which tell synapses apart, `INTERVAL`, and their `numbers`, such as `LEARNS`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,8 @@ from brian2 import Equations
 from brian2.parsing.sympytools import str_to_sympy, sympy_to_str
 from brian2.utils.stringtools import get_identifiers, word_substitute
 
-from hippo_stdp.engine.flows.form import Flow, Form, slope_of
+from hippo_stdp.engine.flows import bouts
+from hippo_stdp.engine.flows.form import Bout, Flow, Form, slope_of
 from hippo_stdp.engine.flows.homes import POST_EVENTS
 from hippo_stdp.engine.integration import integrate
 from hippo_stdp.engine.streams import with_counters
@@ -55,6 +56,7 @@ class Statements:
     cell_gather: str
     of_sums: tuple[Statement, ...]
     send: str
+    numbers: tuple[str, ...]
 
     @property
     def is_random(self) -> bool:
@@ -102,6 +104,8 @@ class _Advance:
 
     def while_open(self) -> str:
         """The part of the gap in which any gate is open. A trace only falls, so that part comes first."""
+        if self.form.bout:
+            return self._during(self.form.bout)
         gates = self.form.gates
         lines, ends = [], list[str]()
         for place, gate in enumerate(gates):
@@ -120,6 +124,20 @@ class _Advance:
             for flow in filter(self.form.is_gated, self.form.flows):
                 lines += self._piece(flow, flow.variable.name, f"({end} - {start})", still)
         return self._bounded([*lines, f"{OPEN} = +{ends[-1]}"]) if gates else ""
+
+    def _during(self, bout: Bout) -> str:
+        """A short gap of a bout, in which the equations take the mean of each trace and signal."""
+        lines, means = [], {}
+        for place, (trace, derivative) in enumerate(bout.traces):
+            # The source's traces have already been brought to the end of the gap, and the synapse's own have not.
+            half = f"({-0.5 if trace.name in self.form.homes.pre else 0.5}*{OPEN})"
+            curved = f"(1 + (2/3.0)*{_text(derivative.diff(trace))}*{half})"
+            means[trace] = sympy.Symbol(f"hs_typical{place}", real=True)
+            lines.append(f"{means[trace]} = {trace} + {half}*{_text(derivative)}*{curved}")
+        for flow in self.form.flows:
+            if flow.in_bout is not None:
+                lines += self._piece(replace(flow, drift=flow.in_bout.xreplace(means)), flow.variable.name, OPEN, {})
+        return self._bounded(lines)
 
     def rest(self, decay: str) -> str:
         """The part in which the gates are shut, and the whole gap for the flows that have none."""
@@ -160,7 +178,8 @@ class _Advance:
             return
         n = next(self.numbers)
         # Where the interval keeps the slope small, Pade's approximation is as good, and far quicker.
-        is_small = not (self.form.is_exact or flow.drive or any(each != 0 for each in gates.values()))
+        is_fast = flow.drive or flow.in_bout is not None or any(each != 0 for each in gates.values())
+        is_small = not (self.form.is_exact or is_fast)
         share = f"1/(1 + hs_slope{n}*(hs_slope{n}*(1/12.0) - 0.5))" if is_small else f"hs_exprel(hs_slope{n})"
         yield f"hs_slope{n} = {slope}\nhs_share{n} = {share}" if slope else ""
         change = f"({change or '0.0'})" + f"*hs_share{n}" * bool(slope)
@@ -238,12 +257,16 @@ def statements(found: Form) -> Statements:
             post += [TURNED, "hs_way"]
             step += f"\n{TURNED} = 1.0*int(hs_gain{place}*hs_way < 0)"
             gather += f"hs_was_way = hs_way*int(hs_gain{place} == 0)\nhs_way = hs_was_way + hs_gain{place}\n"
+    if found.bout:
+        post += [TURNED, *bouts.variables(found.bout)]
+        step, gather = bouts.around_step(found.bout, step, TURNED), bouts.gather(found.bout, TURNED)
     own_decay = _decay(found, "own", own)
     draws = [
         f"{name} = hs_uniform(hs_draw_key + hs_keys_per_cell*hs_sender + {k}, 0, j)"
         for k, name in enumerate(rule.drawn)
     ]
     above = " + ".join(f"int({gate.trace} > {_text(gate.threshold)})" for gate in found.gates)
+    above = f"{ELAPSED}*int({bouts.AVERAGED} > 0)" if found.bout else above
     opening, writer = "\n".join([*draws, *[f"{OPEN} = 1.0*({above})"] * bool(above)]), _Advance(found)
     handlers, visiting = {}, {"on_pass"}
     for first, (event, lines) in zip(count(_STREAMS, _STREAMS), rule.handlers(WEIGHT).items()):
@@ -270,4 +293,5 @@ def statements(found: Form) -> Statements:
         cell_gather=gather,
         of_sums=tuple(Statement(name.name, "=", _text(part)) for part, name in writer.of_sums.items()),
         send=_send(found, draws),
+        numbers=(LEARNS, *(bouts.STRIDE, bouts.NEGLIGIBLE) * bool(found.bout)),
     )

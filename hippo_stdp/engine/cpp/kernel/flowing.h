@@ -229,7 +229,6 @@ public:
 
     // Takes this thread's targets from the step before to this one.
     void step_cells(int thread, int step) {
-        const auto nothing = lines<0, 0>([](auto&&, const Moment&) {});
         each_batch(thread, [&](Batch& cells, int first, int begin, int end) {
             if constexpr (decltype(code.cell_step)::writes) {
                 for (int k = begin; k < end; k++) code.look.code(Lane{cells.fields[0] + k}, first + k);
@@ -237,17 +236,20 @@ public:
             }
             if (code.turned >= 0 && any_set(cells.fields[code.turned], begin, end))
                 for (int k = begin; k < end; k++)
-                    if (cells.fields[code.turned][k]) visit_column(nothing, first + k, thread, step - 1);
+                    if (cells.fields[code.turned][k]) visit_column(Nothing{}, first + k, thread, step - 1);
             run(code.cell_gather, cells, begin, end, at(step));
         });
     }
 
     // Brings all of this thread's synapses up to the step, and adds up their sums anew. Unless it is `visiting`, it
-    // takes them to be up to date already.
-    template <class Event>
-    void pass(const Event& event, bool visiting, int thread, int step) {
+    // takes them to be up to date already, except at the targets for which the test `needs` holds.
+    template <class Event, class Test>
+    void pass(const Event& event, const Test& needs, bool visiting, int thread, int step) {
         for (int target = first_cell(thread); target < first_cell(thread + 1); target++)
             each_sum([&](int sum) HS_INLINE { state.running[sum][target] = 0; });
+        if constexpr (Test::writes)
+            for (int target = first_cell(thread); !visiting && target < first_cell(thread + 1); target++)
+                if (holds(needs, target, step)) visit_column(Nothing{}, target, thread, step);
         if (visiting) on_rows<true>(event, nullptr, rows.count, thread, step);
         else on_sources(event, nullptr, rows.count, thread, step);
         for (int target = first_cell(thread); target < first_cell(thread + 1); target++) {
@@ -303,6 +305,12 @@ public:
     State state;
 
 private:
+    // The event of a visit that only brings synapses up to date.
+    struct Nothing {
+        static constexpr uint64_t reads = 0, writes = 0;
+        template <class Fields>
+        void code(Fields&&, const Moment&) const {}
+    };
     struct Place {
         int32_t row, offset;
     };

@@ -17,7 +17,7 @@ namespace hs {
 
 // An event that the rule has no statements for writes nothing. Those of a target need not all visit its synapses.
 // The tests of flows/idle.py answer in the field `open`, and are empty where there is no proof.
-template <class A, class B, class C, class D, class E, class F, class G, class H, class I, class J, class K, class L>
+template <class A, class B, class C, class D, class E, class F, class G, class H, class I, class J, class K, class L, class M>
 struct FlowEvents {
     A on_pre;
     B after_pre;
@@ -29,8 +29,9 @@ struct FlowEvents {
     H needs_on_post;
     I needs_after_post;
     J needs_on_reward;
-    K outside;
-    L send;
+    K needs_on_pass;
+    L outside;
+    M send;
 };
 template <class... Parts>
 FlowEvents(Parts...) -> FlowEvents<Parts...>;
@@ -75,7 +76,7 @@ public:
         if (passing || Shape::post + Shape::sums > 0)
             team().run([=](int thread) {
                 if (stepping) kernel.step_cells(thread, step);
-                if (passing) kernel.pass(events.on_pass, !facts.still, thread, step);
+                if (passing) kernel.pass(events.on_pass, events.needs_on_pass, !facts.still, thread, step);
                 kernel.show_sums(thread);
             });
     }
@@ -146,7 +147,7 @@ private:
     }
 
     void pass_all(int step) {
-        team().run([=](int thread) { kernel.pass(events.on_pass, true, thread, step); });
+        team().run([=](int thread) { kernel.pass(events.on_pass, events.needs_on_pass, true, thread, step); });
     }
 
     template <class Event>

@@ -33,7 +33,7 @@ hs::lines<{{blocks[name].reads}}ull, {{blocks[name].writes}}ull>({{_function(nam
     };
     const hs::FlowEvents _events{
         {% for name in ('on_pre', 'after_pre', 'on_post', 'after_post', 'on_reward', 'on_pass',
-                        'needs_on_pre', 'needs_on_post', 'needs_after_post', 'needs_on_reward', 'outside', 'send') %}
+                        'needs_on_pre', 'needs_on_post', 'needs_after_post', 'needs_on_reward', 'needs_on_pass', 'outside', 'send') %}
         {{_lines(name)|indent(8)}},
         {% endfor %}
     };
