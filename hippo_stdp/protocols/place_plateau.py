@@ -16,7 +16,7 @@ from scipy.special import erfc
 import hippo_stdp as hs
 from hippo_stdp.errors import SettingError
 from hippo_stdp.plots import panels, style
-from hippo_stdp.settings.fields import Description, description, integer, number, section, setting
+from hippo_stdp.settings.fields import Description, description, integer, number, optional, scalar, section, setting
 from hippo_stdp.settings.levels import Levels, levels
 
 DT, TAU = 1 * ms, 20 * ms
@@ -48,6 +48,8 @@ _place = number("cm", least=0, below=TRACK_CM)
 @description
 class Settings(Description):
     rule: hs.Plasticity = section(hs.Plasticity, hs.rule("milstein2021"))
+    # The naive weight, in the rule's own unit. By default it is the one at which the rule starts a synapse.
+    w0: Any = setting(None, optional(scalar))
     speed: Quantity = setting("25 cm/s", number("cm/s", least=2, most=100))
     # The experiment is repeated at these multiples of the speed.
     other_speeds: Levels = setting("0.4, 0.7, 1.4", levels("", least=0.1, most=4))
@@ -59,8 +61,8 @@ class Settings(Description):
     cells: int = setting(24, integer(1, 1000))
 
     def check(self) -> None:
-        if self.rule.usual_weight <= 0:
-            raise SettingError("rule", "starts at a weight of zero, and the ramp counts in naive weights. Raise it.")
+        if self.rule.start_weight(self.w0) <= 0:
+            raise SettingError("w0", "must not be zero, because the ramp counts in naive weights. Raise it.")
 
     @property
     def speeds(self) -> dict[str, Quantity]:
@@ -111,7 +113,8 @@ def _highest_trace(tau: Quantity, speed: Quantity) -> float:
 
 def plan(setup: hs.Setup[Settings]) -> list[hs.Run]:
     settings, net = setup.settings, hs.Network(DT)
-    rule, speed, naive = settings.rule, settings.speed, settings.rule.in_own_units(settings.rule.usual_weight)
+    rule, speed = settings.rule, settings.speed
+    naive = rule.in_own_units(rule.start_weight(settings.w0))
     track = {"peak": PEAK_HZ * Hz, "speed": speed, "track": TRACK_CM * cm, "sd": FIELD_SD_CM * cm}
     inputs = net.poisson("inputs", INPUTS, RATE, parameters=track)
     background = {"naive_input": MV_PER_HZ * _input_rates_hz()[:, 0].sum() * mV}
@@ -200,7 +203,7 @@ def score(setup: hs.Setup[Settings], result: hs.Result) -> dict[str, Any]:
 def figure(result: hs.Result, figure: Any) -> None:
     figure.set_size_inches(12, 6.5)
     settings, ramps, kernel = (
-        Settings().updated({**result.settings, "rule": {}}),
+        Settings().updated({**result.settings, "rule": {}, "w0": None}),
         result.table("ramps"),
         result.table("kernel"),
     )
