@@ -41,6 +41,7 @@ from .models.rules.calcium import CalciumRule as CalciumRule
 from .models.rules.covariance import CovarianceRule as CovarianceRule
 from .models.rules.inhibitory import InhibitorySTDP as InhibitorySTDP
 from .models.rules.mossy import PresynapticLTP as PresynapticLTP
+from .models.rules.neuromodulated import NeuromodulatedSTDP as NeuromodulatedSTDP
 from .models.rules.pair import PairSTDP as PairSTDP
 from .models.rules.reward import RewardSTDP as RewardSTDP
 from .models.rules.sliding import SlidingThresholdSTDP as SlidingThresholdSTDP

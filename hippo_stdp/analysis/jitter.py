@@ -80,6 +80,20 @@ class Shifts:
         """
         return self._wrapped(times, self.edges[:0], self.turns)
 
+    @property
+    def periods_s(self) -> Values:
+        """The length within which each interval wraps round."""
+        lengths = (self.intervals[:, 1] + _EDGE_S) - (self.intervals[:, 0] - _EDGE_S)
+        return np.maximum(lengths // self.step_s, 1) * self.step_s
+
+    def unturned(self, times: Values) -> Values:
+        """Where each of some `turned` times came from. A time outside the intervals stays."""
+        own = np.searchsorted(self.intervals[:, 0], times, "right") - 1
+        inside, before = (own >= 0) & (times < self.intervals[own, 1]), times.copy()
+        start, turn, period = (each[own[inside]] for each in (self.intervals[:, 0], self.turns, self.periods_s))
+        before[inside] = start + (times[inside] - start - turn) % period
+        return before
+
     def moved(self, times: Values, run: int) -> tuple[Values, NDArray[np.int64]]:
         """The sorted `times` as a run has them, still sorted, and the index that each came from.
 
@@ -94,7 +108,7 @@ class Shifts:
         starts, stops = self.intervals[:, 0] - _EDGE_S, self.intervals[:, 1] + _EDGE_S
         begins, ends = (np.sort(np.concatenate([each, cuts]))[:, None] for each in (starts, stops))
         own = np.searchsorted(starts, begins, "right") - 1
-        period = np.maximum((stops - starts)[own] // self.step_s, 1) * self.step_s
+        period = self.periods_s[own]
         offsets = lags[:, None] % period + period * np.array([-1, 0, 1])
         first, last = (
             np.searchsorted(times, np.clip(bound - offsets, starts[own], starts[own] + period)).ravel()

@@ -12,6 +12,7 @@ from hippo_stdp.network.projection import Projection
 from hippo_stdp.settings.fields import Description, description, number, setting
 
 CUTS = ("lesion", "silence", "block")
+ACETYLCHOLINE = "acetylcholine"
 _share = number(least=0, most=1)
 _angle = number(least=0, below=1)
 
@@ -28,7 +29,8 @@ class Phase(Description):
     """The state of the circuit for a while.
 
     `silence` stops a pathway's transmission, `block` its plasticity, and `lesion` both. A region stands for every
-    pathway into it and out of it. `acetylcholine` and `theta` run from none to full.
+    pathway into it and out of it. `acetylcholine` and `theta` run from none to full. A rule that reads the
+    third factor ``acetylcholine`` sees that level.
     """
 
     lesion: str = setting("", _names)
@@ -86,6 +88,8 @@ class Modulation(Description):
             gain = phase.spares(projection, "block") * self.learning_gain(phase)
             gate = (float(theta), self.plasticity_depth * phase.theta, self.plasticity_peak)
             changes[f"{projection.name}.rule"] = gated(rule, gain, gate if self.plasticity_depth else None)
+            if ACETYLCHOLINE in rule.factor_names and ACETYLCHOLINE in projection.target.inputs:
+                changes[f"{projection.target.name}.{ACETYLCHOLINE}"] = phase.acetylcholine
         return changes
 
 

@@ -32,6 +32,15 @@ def add_commands(commands: Any) -> None:
     add("--intervals-unit", metavar="U", help="s, ms or us, if that file does not say")
     add("--rewards", metavar="FILE", help="times of reward, for a rule that takes them")
     add("--rewards-unit", metavar="U", help="s, ms or us, if that file does not say")
+    add(
+        "--factors",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="[NAME=]FILE",
+        help="third factors: a table of start, stop and any of factor, level and unit; or NAME=LEVEL for a steady one",
+    )
+    add("--factors-unit", metavar="U", help="s, ms or us, if those files do not say")
     add("--w0", metavar="W", help="the starting weight (default: the middle of the rule's range)")
     add("--axonal-delay", metavar="TIME", help="from a presynaptic spike to the synapse, as in '2 ms' (default 0)")
     add("--dendritic-delay", metavar="TIME", help="from a postsynaptic spike to the synapse (default 0)")
@@ -59,6 +68,8 @@ def _predict(arguments: argparse.Namespace) -> None:
             options["rewards"] = _rewards(arguments.rewards, arguments.rewards_unit, arguments.sampling_rate)
         if arguments.intervals:
             options["intervals"] = _intervals(arguments.intervals, arguments.intervals_unit)
+        if arguments.factors:
+            options["factors"] = _factors(arguments.factors, arguments.factors_unit)
         sides = (arguments.pre, arguments.post)
         report = predict(
             rules, *sides, spikes=arguments.file, bounded=not arguments.unbounded, progress=True, **options
@@ -77,6 +88,23 @@ def _intervals(file: str, unit: str | None) -> Any:
 
     rows = read_intervals(file, unit)
     return {label: own * second for label, own in rows.items()} if isinstance(rows, dict) else rows * second
+
+
+def _factors(given: list[str], unit: str | None) -> Any:
+    import pandas as pd
+
+    from hippo_stdp.io.observed import read_factors, steady_factor
+    from hippo_stdp.io.raw_table import is_number
+    from hippo_stdp.models.factors import level
+    from hippo_stdp.settings.fields import checked
+
+    def table(text: str) -> Any:
+        name, _, rest = text.partition("=")
+        if not (name.isidentifier() and rest):
+            return read_factors(text, None, unit)
+        return steady_factor(name, checked(name, rest, level)) if is_number(rest) else read_factors(rest, name, unit)
+
+    return pd.concat(map(table, given))
 
 
 def _rewards(file: str, unit: str | None, sampling_rate: str | None) -> Any:

@@ -19,7 +19,7 @@ from hippo_stdp.engine.scores import usual_scores
 from hippo_stdp.engine.wiring import write_wiring
 from hippo_stdp.network.network import Network
 from hippo_stdp.network.run import Run
-from hippo_stdp.results.result import Result
+from hippo_stdp.results.result import Result, about_missing_factors
 from hippo_stdp.settings.fields import checked, integer
 
 log = logging.getLogger(__name__)
@@ -77,14 +77,11 @@ class Simulation:
         plan = self.plan()
         for name, factors in plan.missing_factors().items():
             remedy = (
-                "This protocol has no way to give it. Choose a rule without it."
+                "This protocol has no way to give it. A network of your own can, with a stimulus."
                 if self.shipped
                 else f"Give it with hs.Stimulus(cells, {factors[0]!r}, 1, start, stop), or 0 if none is meant."
             )
-            log.warning(
-                "The rule of %s reads %s, which nothing gives, so it is zero throughout. %s",
-                *(name, " and ".join(factors), remedy),
-            )
+            log.warning("%s %s", about_missing_factors(name, factors), remedy)
         slow: dict[str, tuple[str, float, float]] = {}
         for job in plan.jobs.values() if runner.progress and runner.mode == "cpp" else ():
             for name, projection in job.network.projections.items():

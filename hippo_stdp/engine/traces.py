@@ -13,7 +13,7 @@ from brian2.stateupdaters.base import UnsupportedEquationsException
 from brian2.utils.stringtools import get_identifiers
 
 from hippo_stdp.errors import InputError
-from hippo_stdp.models.equations.rule_code import RuleCode
+from hippo_stdp.models.equations.rule_code import RuleCode, StateVariable
 from hippo_stdp.models.equations.strings import Statement, block, explained, statements
 from hippo_stdp.models.rule import Rule
 from hippo_stdp.system.cache import kept
@@ -66,6 +66,13 @@ class Traces:
 def prefixed(code: RuleCode) -> RuleCode:
     """The rule under names that cannot clash with a cell's variables or with Python's or C++'s words."""
     return code.renamed({name: PREFIX + name for name in code.own_names})
+
+
+@cache
+def holding_factors(code: RuleCode) -> RuleCode:
+    """`prefixed` code that keeps each third factor among its own variables, for where there is no cell to keep it."""
+    held = (StateVariable(f"{name}_post", "1", None, "") for name in code.factors)
+    return replace(code, variables=(*code.variables, *held))
 
 
 @kept(*SOLVERS)
@@ -140,7 +147,7 @@ def _has_coupled_traces(code: RuleCode) -> bool:
 @cache
 def check_decay(rule: Rule) -> None:
     """Refuse values for which the solution of coupled traces loses its digits, as it does at equal time constants."""
-    code = prefixed(rule.code)
+    code = holding_factors(prefixed(rule.code))
     split = traces(code)
     if split is None or not _has_coupled_traces(code):
         return

@@ -21,11 +21,16 @@ from hippo_stdp.engine.simulation import Simulation
 from hippo_stdp.engine.weight_range import check_weights
 from hippo_stdp.engine.wiring import check_wiring, write_wiring
 from hippo_stdp.errors import HippoError, InputError, UnstableError
+from hippo_stdp.network.network import Network
 from hippo_stdp.results.formats import FIGURE, expecting_intact, read_json
 from hippo_stdp.results.recording import write_table
 from hippo_stdp.results.result import Result, write_metadata
 from hippo_stdp.system.arrays import mapped
 from hippo_stdp.system.folders import STOPPED, link, new_folder, unused_file, writing
+
+
+def _factors(network: Network) -> set[str]:
+    return {name for each in network.projections.values() if each.strings for name in each.strings.code.factors}
 
 
 class Workspace:
@@ -86,6 +91,8 @@ class Workspace:
         timings = {job.name: job.output.timings() for job in jobs if job.output.completed}
         metadata = begun_result(folder, main, controls, self.stored | {"timings": timings})
         metadata["summary"] |= summary
+        if missing := self.plan.missing_factors():
+            metadata["missing_factors"] = missing
         for name in self.asked.arrays():
             (folder / name).unlink(missing_ok=True)
             link(self.folder / name, folder / name)
@@ -140,7 +147,7 @@ class Workspace:
             if (reached := job.output.reached)
             for (population, variable), schedule in job.run.checked.schedules.items()
             for each in schedule.held
-            if each.start < reached and len(each.cells) and variable != "reward"
+            if each.start < reached and len(each.cells) and variable not in ("reward", *_factors(job.network))
         ]
         table = pd.DataFrame(rows, columns=["population", "start_s", "stop_s", "cue"])
         return table.sort_values("start_s", kind="stable")

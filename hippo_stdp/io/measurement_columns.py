@@ -12,12 +12,13 @@ from hippo_stdp.errors import InputError
 from hippo_stdp.io.measurement_names import (
     TO_MS,
     TWINS,
-    UNITS,
     Column,
     flag,
+    of_factor,
     recognised,
     settled_roles,
     stated_unit,
+    units_of,
 )
 from hippo_stdp.io.named_table import Header, count_named, likely_header, named_table
 from hippo_stdp.io.raw_table import SUMMARIES, is_number
@@ -90,6 +91,12 @@ class Columns:
                 self._take(meaning, self._written.place(wanted))
         filled = [place for place in range(len(self.header)) if (self.text(place) != "").any()]
         others = {place: recognised(self.header[place]) for place in filled if place not in self.named.values()}
+        of_factors = {place: of_factor(self.header[place]) for place, column in others.items() if not column}
+        # Only a level makes a name that of a factor, so a column such as pulse_duration_ms is none.
+        roles = {*self.named, *(each.role for each in of_factors.values() if each)}
+        others |= {
+            place: each for place, each in of_factors.items() if each and f"{each.role.split()[0]} level" in roles
+        }
         exact = {column.role for column in others.values() if column and not column.loose} - settled_roles(named)
         for place, column in others.items():
             if column and column.role in settled_roles(named):
@@ -144,8 +151,8 @@ class Columns:
             self._keep(place, column)
 
     def _keep(self, place: int, column: Column) -> None:
-        if column.unit not in UNITS[column.role]:
-            flags = (self.flag(f"{column.role}_{unit}", place) for unit in UNITS[column.role] if "sec" not in unit)
+        if column.unit not in (units := units_of(column.role)):
+            flags = (self.flag(Column(column.role, unit).name, place) for unit in units if "sec" not in unit)
             raise InputError(f"{self.source}: {self.header[place]!r} needs a unit. Give {' or '.join(flags)}.")
         self.places[column.role], self.units[column.role] = place, column.unit
 
@@ -154,7 +161,7 @@ class Columns:
 
     def flag(self, name: str, place: int) -> str:
         """What gives a column one of our names."""
-        return flag(name, self.reference(place))
+        return flag(name.replace(" ", "_"), self.reference(place))
 
     def __contains__(self, role: str) -> bool:
         return role in self.places
@@ -182,7 +189,7 @@ class Columns:
         """NaN where a cell is empty, or the column is missing. The other values must be `valid`, as `need` says."""
         if role not in self:
             return np.full(self.size, np.nan)
-        text, units = self.text(self.places[role]), UNITS[role]
+        text, units = self.text(self.places[role]), units_of(role)
         if "percent" in units and (marked := text.str.endswith("%").to_numpy(dtype=bool)).any():
             plain = text.str.contains("[0-9]").to_numpy(dtype=bool) & ~marked
             self.refuse(plain, role, "while other rows have a % sign. Write them all in one way.")

@@ -11,6 +11,7 @@ from hippo_stdp.io.named_table import assignment
 from hippo_stdp.io.recordings.chosen import NONE, column_name
 
 TO_MS = {"ms": 1.0, "msec": 1.0, "s": 1e3, "sec": 1e3}
+_TO_S = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0}
 _TO_FRACTION = {"": 1.0, "fraction": 1.0, "percent": 0.01, "pct": 0.01}
 _RESPONSE = "(mean)?(f?eps[pc]|ips[pc]|response|weight|strength|(?=slope|amp))(slope|amplitude|amp)?"
 _NORMALISED = "norm(ali[sz]ed)?"
@@ -26,6 +27,8 @@ _COLUMNS: dict[str, tuple[str, dict[str, float]]] = {
     "train_interval": ("traininterval", {"s": 1.0, "sec": 1.0, "ms": 1e-3}),
     "post_rate": ("postrate", {"": 1.0, "hz": 1.0}),
     "clamp": ("clamp", {"mv": 1.0}),
+    "test_frequency": ("test(frequency|freq|rate)", {"": 1.0, "hz": 1.0}),
+    "test_duration": ("testduration", _TO_S),
     "change": ("(weight|mean)?change|dw|deltaw", _TO_FRACTION),
     "ratio": ("ratio", _TO_FRACTION),
     "sem": ("sem|se|stderr|standarderror|error|err", _TO_FRACTION),
@@ -51,6 +54,8 @@ _PATTERNS = [
 TWINS = {"change": "ratio", "ratio": "change"}
 _RIVALS = TWINS | {"sem": "sd", "sd": "sem"}
 UNITS = {role: units for role, (_, units) in _COLUMNS.items()}
+# A third factor's columns have roles such as "dopamine level".
+_OF_FACTOR = re.compile(r"([a-z][a-z0-9_]*?)[ _]+(level|delay|onset|duration)[ _]*(?:[(\[]?(\w{1,3})[)\]]?)?")
 PERCENT = ("percent", "pct")
 
 
@@ -63,7 +68,7 @@ class Column(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.role}_{self.unit}".rstrip("_")
+        return f"{self.role}_{self.unit}".rstrip("_").replace(" ", "_")
 
 
 def recognised(name: str) -> Column | None:
@@ -80,6 +85,17 @@ def recognised(name: str) -> Column | None:
     return None
 
 
+def of_factor(name: str) -> Column | None:
+    """What a column such as ``dopamine_delay_min`` would hold."""
+    if not (match := _OF_FACTOR.fullmatch(" ".join(name[:80].casefold().split()))):
+        return None
+    return Column(f"{match[1]} {match[2]}", "" if match[2] == "level" else match[3] or "")
+
+
+def units_of(role: str) -> dict[str, float]:
+    return UNITS.get(role) or ({"": 1.0} if role.endswith(" level") else _TO_S)
+
+
 # The names that users can give to their columns, such as dt_ms. One without its unit takes that of the column.
 NAMES = {Column(role, unit).name: Column(role, unit) for role, units in UNITS.items() for unit in ("", *units)}
 
@@ -88,10 +104,10 @@ def named_columns(given: Mapping[str, Any]) -> dict[Column, str | None]:
     """For each meaning, the name or number of the user's column, or None if no column has that meaning."""
     named: dict[Column, str | None] = {}
     for name, column in given.items():
-        if name not in NAMES:
+        if not (meaning := NAMES.get(name) or of_factor(name)):
             raise InputError(f"{name!r} is not a name for a column of measurements. {suggest(name, NAMES)}")
         wanted = column_name(name, column)
-        named[NAMES[name]] = None if wanted.casefold() == NONE else wanted
+        named[meaning] = None if wanted.casefold() == NONE else wanted
     present = [meaning for meaning, wanted in named.items() if wanted]
     for first, second in combinations(present, 2):
         if second.role in (first.role, _RIVALS.get(first.role)):
@@ -107,10 +123,10 @@ def settled_roles(named: Mapping[Column, str | None]) -> set[str]:
 
 def stated_unit(role: str, name: str) -> str:
     """The unit that a column's own name gives for a role, if any."""
-    if "percent" in UNITS[role] and re.search(r"(?i)%|percent|per cent|pct", name):
+    if "percent" in units_of(role) and re.search(r"(?i)%|percent|per cent|pct", name):
         return "percent"
     last = re.split(r"[\W_]+", name.casefold().rstrip(")] "))[-1]
-    return last if last in UNITS[role] else ""
+    return last if last in units_of(role) else ""
 
 
 def flag(name: str, column: str = "COLUMN") -> str:

@@ -1,12 +1,14 @@
 """The induction protocol that each row of a table of measurements describes."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.measurement_columns import Columns, Values
+from hippo_stdp.io.measurement_factors import MAX_TIME_S, FactorColumns
 from hippo_stdp.io.measurement_names import Column, flag
 from hippo_stdp.models.induction import MAX_SPIKES, Induction, pairing, refuse_overlap
 
@@ -47,7 +49,7 @@ def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, li
         notes.append("No spike times are given, so the target is assumed to fire at random at frequency_hz.")
     motifs = _motifs(columns)
     _refuse_long(columns, table, motifs)
-    inductions = []
+    inductions, factors, tests = [], FactorColumns(columns), _test_pulses(columns)
     for index, ((pre, post), row) in enumerate(zip(motifs, table.itertuples(), strict=True)):
         try:
             if row.repeats > 1:
@@ -56,7 +58,16 @@ def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, li
         except InputError as error:
             raise columns.error(index, str(error)) from None
         clamp_v = None if np.isnan(row.clamp_mv) else row.clamp_mv / 1e3
-        inductions.append(replace(spikes, post_rate_hz=row.post_rate_hz, clamp_v=clamp_v))
+        origins_s = np.add.outer(
+            np.arange(row.trains) * row.train_interval_s, np.arange(row.repeats) / row.frequency_hz
+        )
+        more: dict[str, Any] = {
+            "factors": factors.of(index, origins_s.ravel(), *spikes.span_s),
+            "test_s": spikes.span_s[1] + tests[index],
+        }
+        inductions.append(replace(spikes, post_rate_hz=row.post_rate_hz, clamp_v=clamp_v, **more))
+    table["factors"], table["test_pulses"] = [*map(factors.described, range(columns.size))], [*map(len, tests)]
+    notes += [f"Third factors: {', '.join(factors.names)}."] * bool(factors.names)
     described = {
         "label": labels,
         "pre_ms": [_written(pre) for pre, _ in motifs],
@@ -67,6 +78,20 @@ def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, li
         "motif": pd.factorize(pd.Series([tuple(_written(side - side[:1]) for side in both) for both in motifs]))[0],
     }
     return pd.DataFrame(described).join(table), inductions
+
+
+def _test_pulses(columns: Columns) -> list[Values]:
+    """Each row's presynaptic pulses, in seconds after its last pairing."""
+    hz = columns.numbers("test_frequency", lambda values: (values >= 0) & (values <= 100), "from 0 to 100")
+    lasts_s = columns.numbers("test_duration", lambda v: (v >= 0) & (v <= MAX_TIME_S), f"from 0 to {MAX_TIME_S:,} s")
+    columns.refuse((hz > 0) & np.isnan(lasts_s), "test_frequency", "but test_duration_min is missing. Give both.")
+    columns.refuse((lasts_s > 0) & np.isnan(hz), "test_duration", "but test_frequency_hz is missing. Give both.")
+    counts = np.floor(np.nan_to_num(hz * lasts_s) + 1e-9)
+    if counts.sum() > MAX_SPIKES:
+        raise InputError(
+            f"{columns.source} has {counts.sum():,.0f} test pulses; the limit is {MAX_SPIKES:,}. Give fewer."
+        )
+    return [np.arange(1, count + 1) / each for count, each in zip(counts, hz, strict=True)]
 
 
 def _written(times_ms: Values) -> str:

@@ -25,9 +25,11 @@ from hippo_stdp.models.lookup import plain_label, unused_label
 from hippo_stdp.system.folders import user_path
 
 FOLDER = Path(__file__).with_name("data")
+NEUROMODULATED = ("brzosko2015", "brzosko2015_dopamine", "brzosko2017_acetylcholine")
 SHIPPED = (
     *("sjostrom2001", "markram1997", "kirkwood1996_light", "kirkwood1996_dark", "wang2005", "bi_poo1998"),
     *("wittenberg2006_single", "wittenberg2006_doublet", "wittenberg2006_brief", "mishra2016"),
+    *NEUROMODULATED,
 )
 # Measurements of a set above, under a modeller's simpler protocol. "all" leaves them out, so that none counts twice.
 SIMPLIFIED = ("sjostrom2001_pfister",)
@@ -54,7 +56,13 @@ class DataSet:
 
     def __repr__(self) -> str:
         shown = self.points[["pre_ms", "post_ms", "frequency_hz", "repeats", "trains", "change", "sem"]]
+        shown = shown.join(self.points.factors) if self.factors else shown
         return "\n".join([f"Measurements {self.name!r}", repr(shown), *self.notes])
+
+    @cached_property
+    def factors(self) -> tuple[str, ...]:
+        """The third factors that some row gives. Their names are in lower case."""
+        return tuple(dict.fromkeys(name for each in self.inductions for name in each.factors))
 
     @property
     def known_as(self) -> set[str]:
@@ -124,7 +132,7 @@ def reading_notes(sets: list[DataSet]) -> list[str]:
 def shipped_names(given: Any) -> list[str]:
     """The shipped sets that a word stands for."""
     word = given.strip().lower() if isinstance(given, str) else ""
-    if word in SIMPLIFIED:
+    if word in SIMPLIFIED + SHIPPED:
         return [word]
     return [name for name in SHIPPED if word in ("all", name, name.rpartition("_")[0] or name)]
 

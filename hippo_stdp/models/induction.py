@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hippo_stdp.errors import InputError
+from hippo_stdp.models.factors import Factors
 
 Times = NDArray[np.float64]
 MAX_SPIKES = 10**6
@@ -17,7 +18,8 @@ class Induction:
 
     Where a pathway is stimulated and its target's spikes are not controlled, `post_rate_hz` adds Poisson spikes for as
     long as the stimulation lasts, and the outcome is a mean over trials. They pause between trains, whose length
-    and interval are `trains_s`. `clamp_v` holds the postsynaptic voltage.
+    and interval are `trains_s`. `clamp_v` holds the postsynaptic voltage. `test_s` are presynaptic pulses that follow
+    the stimulation.
     """
 
     pre_s: Times
@@ -26,6 +28,14 @@ class Induction:
     trains_s: tuple[float, float] = (np.inf, np.inf)
     clamp_v: float | None = None
     rewards_s: Times = field(default_factory=lambda: np.empty(0))
+    factors: Factors = field(default_factory=dict)
+    test_s: Times = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """The first and the last moment of the stimulation."""
+        given = np.concatenate([self.pre_s, self.post_s, self.rewards_s])
+        return (float(given.min()), float(given.max())) if len(given) else (0.0, 0.0)
 
 
 def repeated(times_s: ArrayLike, repeats: int, period_s: float) -> Times:

@@ -41,23 +41,14 @@ def cell_variables(rule: Rule) -> list[str]:
     return sorted(filter(of_a_cell, rule.code.outside_names - given))
 
 
-def with_own_factors(rule: Rule) -> Rule:
-    """The rule with each third factor as a variable of its own, which none of its strings changes."""
-    if not (factors := rule.code.factors):
-        return rule
-    fields = as_fields(rule.code)
-    fields["factors"] = ""
-    fields["equations"] += "".join(f"\n{name} : 1" for name in factors)
-    return replace(rule, **fields, initial={})
-
-
 def with_membrane(rule: Rule, clamp: Quantity | None = None) -> Rule:
     """A rule that spike times alone can drive: ``v_post`` is rebuilt from the spikes, or held at `clamp`."""
     names, rule = cell_variables(rule), _with_last_spikes(rule)
     if others := [name for name in names if name != "v_post"]:
         raise InputError(
             f"This rule reads {', '.join(others)}, which spike times do not give. Run it on cells that have that, "
-            f"with hs.synapses; or, if {others[0]} is a constant, give its value in parameters."
+            f"with hs.synapses; or, if {others[0]} is a constant, give its value in parameters. If it is a third "
+            f"factor that you will schedule, give the rule factors={others[0].rpartition('_')[0]!r}."
         )
     if not names:
         return rule

@@ -22,6 +22,7 @@ _SIGNS = {ast.Eq: "=", ast.NotEq: r"\neq", ast.Lt: "<", ast.LtE: r"\leq", ast.Gt
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: r"\,", ast.Mod: r"\bmod", ast.And: r"\wedge", ast.Or: r"\vee"}
 # MathJax and KaTeX disagree about escapes inside \text, so these are written outside it.
 _ESCAPES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "<": "{<} ", ">": "{>} ", "`": "'"}
+_FACTORS = "Third factors of the postsynaptic cell"
 _LINE, _MAX_LINES = 100, 8
 _CELL_NAMES = {
     "izhikevich": "Izhikevich cell",
@@ -181,6 +182,8 @@ class PrintedRule(NamedTuple):
             heading: [forms.get(line.operator, "{0} {1} {2}").format(*line) for line in lines]
             for heading, lines in self._sections().items()
         }
+        if self.source.factors:
+            sections[_FACTORS] = [self.source.factors]
         for heading, named in (("Values", self.values), ("At the start", self.initial)):
             if named:
                 sections[heading] = [f"{name} = {_value(value)}" for name, value in named.items()]
@@ -195,6 +198,7 @@ class PrintedRule(NamedTuple):
             rows += _paragraph(f"with {mechanism.summary}")
         for heading, lines in self._sections().items():
             rows += _block(_text(f"{heading}:"), lines)
+        rows += _paragraph(f"{_FACTORS}: {self.source.factors}") if self.source.factors else []
         starts = (_text("At the start: ") + row for row in _values(self.initial))
         return _aligned([*rows, *_values(self.values), *starts, *_paragraph(self.citation)])
 

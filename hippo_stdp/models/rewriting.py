@@ -70,6 +70,16 @@ def _rebuilt(rule: Rule, handler: Callable[[tuple[Statement, ...]], str], weight
     return replace(rule, **text, **others, initial={})
 
 
+def at_levels(rule: Rule, levels: Mapping[str, float]) -> Rule:
+    """The rule with each of its third factors as a constant."""
+    if not (factors := rule.code.factors):
+        return rule
+    fields: dict[str, Any] = as_fields(rule.code) | {"factors": ""}
+    return replace(
+        rule, **fields, parameters={**rule.parameters, **{name: levels[name] for name in factors}}, initial={}
+    )
+
+
 def held_at(rule: Rule, w: float) -> Rule:
     """The same rule acting on a weight that stays at `w`, while its own `w` sums the changes."""
     taken = rule.code.own_names

@@ -23,7 +23,9 @@ class Panel:
     def __init__(self, axes: Axes, points: pd.DataFrame) -> None:
         self.axes, self.points = axes, points
         counts = points[list(_AXES)].dropna(axis=1).nunique()
-        self.along = counts.idxmax() if points.motif.nunique() == 1 and counts.max() > 1 else None
+        # Rows that differ in their third factors make no curve. Older reports have no such column.
+        alike = points.filter(["motif", "factors", "test_pulses"]).nunique(dropna=False).max() == 1
+        self.along = counts.idxmax() if alike and counts.max() > 1 else None
         if self.along:
             self.places = points[self.along]
             keys = points[_SETTINGS].drop(columns=self.along).assign(after=points.dt_ms > 0)
@@ -88,4 +90,6 @@ def _spikes(points: pd.DataFrame) -> list[str]:
     """A row's label if that tells it from the others, or else its spike times."""
     if points.label.is_unique and points.label.all():
         return list(points.label)
-    return [f"pre {row.pre_ms or 'none'}, post {row.post_ms or 'none'}" for row in points.itertuples()]
+    spikes = [f"pre {row.pre_ms or 'none'}, post {row.post_ms or 'none'}" for row in points.itertuples()]
+    factors = points.factors.fillna("") if "factors" in points else [""] * len(points)
+    return [f"{times}\n{given}".strip() for times, given in zip(spikes, factors, strict=True)]

@@ -2,7 +2,8 @@
 
 Plasticity and recurrent excitation stay on throughout. The controls get the same cues and the same
 input noise: the untrained network, and the trained weights dealt out at random among the synapses.
-A rule that takes rewards gets one at the end of each training presentation.
+A rule that takes rewards gets one at the end of each training presentation. Under a rule that reads a plateau, the
+taught cells have one during each.
 """
 
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from hippo_stdp.analysis.weights import share_a_pattern
 from hippo_stdp.circuits.ca3 import EXCITATORY, RECURRENT, ca3_network
 from hippo_stdp.plots import panels, style
 from hippo_stdp.protocols.shared import ca3, memory
-from hippo_stdp.protocols.shared.protocol import pulses, rewards_every, shuffled, untrained
+from hippo_stdp.protocols.shared.protocol import presented, pulses, rewards_every, shuffled, untrained
 from hippo_stdp.protocols.shared.scoring import labelled, mean_or_none
 
 WITHIN, BETWEEN = "within a pattern", "out of a pattern"
@@ -57,7 +58,7 @@ def plan(setup: hs.Setup[memory.MemorySettings]) -> Plan:
         network,
         "trained",
         end + test_steps,
-        pulses(cells, memory.shown(lessons, patterns, level) + memory.cued(trials, level)),
+        presented(cells, memory.shown(lessons, patterns, level)) + pulses(cells, memory.cued(trials, level)),
         probes=[ca3.following(network, end + test_steps, followed)],
         rewards=rewards_every(settings.steps("training.presentation"), end, network),
         weights=memory.starting_weights(setup, patterns),

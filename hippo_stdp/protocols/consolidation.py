@@ -25,7 +25,7 @@ from hippo_stdp.plots import staged, style
 from hippo_stdp.protocols.shared import memory
 from hippo_stdp.protocols.shared.networks import BALANCED_CA3
 from hippo_stdp.protocols.shared.phased import phased_protocol, stage
-from hippo_stdp.protocols.shared.protocol import pulses, rewards_every
+from hippo_stdp.protocols.shared.protocol import presented, pulses, rewards_every
 from hippo_stdp.settings.fields import Description, description, number, section, setting
 from hippo_stdp.settings.merging import resolve
 
@@ -119,7 +119,7 @@ def plan(setup: hs.Setup[Settings]) -> Plan:
     def episode(life: str, k: int, after: hs.Run | None) -> hs.Run:
         """CA3's own drive stands for the mossy fibres, which pick its cells."""
         stimuli = pulses(awake[CORTEX], [(0, episode_steps, cortical[k], level)], cortex.variable)
-        stimuli += pulses(awake[EXCITATORY], [(0, episode_steps, patterns[k], setup.levels["foreground"])])
+        stimuli += presented(awake[EXCITATORY], [(0, episode_steps, patterns[k], setup.levels["foreground"])])
         rewards = rewards_every(settings.steps("training.presentation"), episode_steps, awake)
         return stage(settings, awake, f"{life}_episode{k}", episode_steps, stimuli, after, rewards=rewards)
 

@@ -96,7 +96,9 @@ class Result(Recording):
         if self.stopped:
             return (f"This run was stopped, and has no scores. {self.stopped}",)
         count = self.summary.get(BURSTS)
-        return (f"The run had {display.counted(count, 'network burst')}. {ABOUT_BURSTS}",) if count else ()
+        bursts = [f"The run had {display.counted(count, 'network burst')}. {ABOUT_BURSTS}"] if count else []
+        missing = self.metadata.get("missing_factors", {})
+        return (*bursts, *(about_missing_factors(name, factors) for name, factors in missing.items()))
 
     def _projection(self) -> str:
         plastic = [name for name, each in self.projections.items() if each["plastic"]]
@@ -231,6 +233,10 @@ class Result(Recording):
             display.folded("Settings", display.settings(self.settings)),
             f"Tables: {', '.join(self.tables) or 'none'}. Controls: {', '.join(self.controls) or 'none'}.",
         )
+
+
+def about_missing_factors(projection: str, factors: list[str]) -> str:
+    return f"The rule of {projection} reads {' and '.join(factors)}, which nothing gives, so it is zero throughout."
 
 
 def _check(folder: Path, stated: Mapping[str, Any]) -> None:

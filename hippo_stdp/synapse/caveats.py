@@ -1,6 +1,6 @@
 """What a reader must be told about a rule's numbers, on any induction protocol."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.synapse.time_course import reported
-from hippo_stdp.synapse.untested import needs_reward
+from hippo_stdp.synapse.untested import factor_notes, unmet_need
 
 # Random spikes keep a saturated weight moving, within about this share of its range.
 NEAR_BOUND = 0.05
@@ -88,20 +88,21 @@ def saturation_notes(rules: Mapping[str, Plasticity], predictions: pd.DataFrame)
         )
 
 
-def dynamics_notes(label: str, rule: Plasticity) -> Iterator[str]:
-    """What any protocol that reads only the last weight leaves out."""
+def dynamics_notes(label: str, rule: Plasticity, factors: Collection[str] = ()) -> Iterator[str]:
+    """What any protocol that reads only the last weight, and gives these `factors`, leaves out."""
     code = rule.as_rule().code
-    if code.on_reward and not needs_reward(rule):
+    if code.on_reward and not unmet_need(rule, factors):
         yield f"{label} takes rewards, and these protocols give none. Only what it does without them is tested."
+    yield from factor_notes(label, rule, factors)
     if code.transmission != "w":
         yield f"{label} has short-term dynamics. The change is that of its weight, not of its response within a train."
     if "lastupdate" in code.outside_names:
         yield f"{label} catches up on silent time at its next spike, so time after the last spike is not counted."
 
 
-def induction_notes(label: str, rule: Plasticity) -> Iterator[str]:
+def induction_notes(label: str, rule: Plasticity, factors: Collection[str] = ()) -> Iterator[str]:
     """What an `InductionPredictor` leaves out."""
-    yield from dynamics_notes(label, rule)
+    yield from dynamics_notes(label, rule, factors)
     if cell_variables(rule.as_rule()):
         yield f"{label} reads the postsynaptic voltage, which was rebuilt from the spikes alone."
     if "tagging" in rule.mechanisms:

@@ -9,8 +9,8 @@ import numpy as np
 from brian2 import volt
 from numpy.typing import NDArray
 
-from hippo_stdp.engine.given_spikes.events import Events, Times
-from hippo_stdp.engine.given_spikes.run import TAIL_S, Solver, refuse_too_much
+from hippo_stdp.engine.given_spikes.events import Events, Switches, Times
+from hippo_stdp.engine.given_spikes.run import FACTOR_TAIL_S, TAIL_S, Solver, refuse_too_much
 from hippo_stdp.engine.streams import generator
 from hippo_stdp.models.induction import Induction
 from hippo_stdp.models.membrane import with_membrane
@@ -26,7 +26,7 @@ _LEAD_S = 1.0
 class _Trial(NamedTuple):
     induction: int
     solver: Solver
-    trains: tuple[list[Times], Times, Times, Times]
+    trains: tuple[list[Times], Times, Times, Times, Switches]
     events: Events
     clamp: dict[str, float]
     seed: int
@@ -50,16 +50,25 @@ class InductionPredictor:
             clamp = {} if each.clamp_v is None else {"cell_clamp": each.clamp_v}
             if clamp and clamped is None:
                 clamped = Solver(with_membrane(strings, 0 * volt))
-            given = np.concatenate([each.pre_s, each.post_s, each.rewards_s])
-            first, last = (given.min(), given.max()) if len(given) else (0.0, 0.0)
+            first, last = each.span_s
+            switches = free.switches(each.factors)
+            origin = min([first, *switches.times[:1]])
+            end_s = max([last, *each.test_s[-1:]]) + TAIL_S
+            end_s = max([end_s, *switches.times[-1:] + FACTOR_TAIL_S])
+            switches = switches._replace(times=switches.times - origin + _LEAD_S)
             for seed in range(TRIALS if each.post_rate_hz or free.is_random else 1):
                 rng = generator(0, "induction", seed)
                 extra = rng.uniform(first, last, rng.poisson(each.post_rate_hz * (last - first)))
                 extra = extra[(extra - first) % each.trains_s[1] < each.trains_s[0]]
-                times = (each.pre_s, np.sort(np.concatenate([each.post_s, extra])), each.rewards_s, [last + TAIL_S])
-                pre, post, rewards, end = (np.asarray(train) - first + _LEAD_S for train in times)
+                times = (
+                    np.append(each.pre_s, each.test_s),
+                    np.sort(np.append(each.post_s, extra)),
+                    each.rewards_s,
+                    [end_s],
+                )
+                pre, post, rewards, end = (np.asarray(train) - origin + _LEAD_S for train in times)
                 solver = clamped if clamp and clamped else free
-                trains = ([pre], post, rewards, end)
+                trains = ([pre], post, rewards, end, switches)
                 self._trials.append(_Trial(index, solver, trains, solver.events(*trains), clamp, seed))
         works = [trial.solver.work(len(trial.events.times), trial.events.times[-1]) for trial in self._trials]
         self.work = len(rule.bench_weights) * sum(works)

@@ -8,6 +8,7 @@ import numpy as np
 from hippo_stdp.engine.given_spikes.events import Times
 from hippo_stdp.engine.given_spikes.run import Solver, refuse_too_much
 from hippo_stdp.engine.given_spikes.source import LOOK
+from hippo_stdp.models.factors import Factors
 from hippo_stdp.models.rule import Plasticity, Values
 
 
@@ -16,6 +17,7 @@ class Spikes(NamedTuple):
 
     inputs: Sequence[Times]
     post: Times
+    factors: Factors
 
 
 def reported(rule: Plasticity, w: Values, variance: Values) -> Values:
@@ -27,7 +29,7 @@ def reported(rule: Plasticity, w: Values, variance: Values) -> Values:
 def time_courses(rule: Plasticity, trials: Sequence[Spikes], looks_s: Times) -> Values:
     """The fractional changes as trial x look x input."""
     solver = Solver(rule.expectation(), inputs=len(trials[0].inputs))
-    events = [solver.events(*trial, looks=looks_s) for trial in trials]
+    events = [solver.events(inputs, post, looks=looks_s, switches=solver.switches(own)) for inputs, post, own in trials]
     work = len(rule.bench_weights) * sum(solver.work(len(each.times), each.times[-1]) for each in events)
     refuse_too_much(work, "Use fewer trials or conditions, or a shorter wait.")
     solver.prepare(work)

@@ -1,5 +1,6 @@
 """Which rules a protocol cannot test. Their change is reported as untested, and never as zero."""
 
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -9,21 +10,31 @@ from hippo_stdp.engine.streams import generator
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rule import Plasticity
 
-# The reason, to follow a rule's name.
-NEEDS_REWARD = "changes its weight only after a reward"
 
+def unmet_need(rule: Plasticity, given: Collection[str] = ()) -> str:
+    """Why spikes, with no reward and only the `given` factors, leave the weight where it was; or else nothing.
 
-def needs_reward(rule: Plasticity) -> bool:
-    """Whether the rule takes rewards, and spikes without them leave its weight exactly where it was."""
+    It is a clause that follows the rule's name.
+    """
     strings = rule.expectation()
+    factors = strings.code.factors
+    needs = ["after a reward"] * bool(strings.on_reward) + [f"with {' or '.join(factors)}"] * bool(factors)
     # Spike times do not give a cell's other variables, so a rule that reads them cannot be tried here.
-    if not (strings.on_reward or strings.code.factors) or set(cell_variables(strings)) - {"v_post"}:
-        return False
-    return not _moves_unrewarded(rule)
+    if not needs or {*factors} & {*given} or set(cell_variables(strings)) - {"v_post"} or _moves_unaided(rule):
+        return ""
+    return f"changes its weight only {' or '.join(needs)}"
+
+
+def factor_notes(label: str, rule: Plasticity, given: Collection[str]) -> Iterator[str]:
+    """The factors that a rule reads and lacks, and those that it is given and ignores."""
+    if (missing := [name for name in rule.factor_names if name not in given]) and not unmet_need(rule, given):
+        yield f"{label} reads {' and '.join(missing)}, which is zero here. Only what it does without that is tested."
+    if ignored := [name for name in given if name not in rule.factor_names]:
+        yield f"{label} does not read {' or '.join(ignored)}, so that has no effect on it."
 
 
 @lru_cache(maxsize=256)
-def _moves_unrewarded(rule: Plasticity) -> bool:
+def _moves_unaided(rule: Plasticity) -> bool:
     """Both cells fire at rates that rise from about 3 to 500 Hz, and some of their spikes coincide."""
     intervals_s = np.geomspace(0.3, 0.002, 40) * generator(0, "unrewarded").uniform(0.5, 1.5, (2, 40))
     pre, post = np.cumsum(intervals_s / intervals_s.sum(axis=1, keepdims=True) * 2.5, axis=1)

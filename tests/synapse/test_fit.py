@@ -106,7 +106,9 @@ def test_bad_requests(options, message):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [name for name, rule in RULES.items() if name == rule.model] + ["luboeinski2021"])
+@pytest.mark.parametrize(
+    "name", [name for name, rule in RULES.items() if name == rule.model and "btsp" not in name] + ["luboeinski2021"]
+)
 def test_every_kind_of_rule_can_be_fitted(name):
     summary = hs.fit(name, "markram1997", **QUICK).summary
     assert summary["error"] <= summary["error_start"] * 1.001

@@ -1,7 +1,7 @@
 import pytest
 
 import hippo_stdp as hs
-from hippo_stdp.synapse.untested import needs_reward
+from hippo_stdp.synapse.untested import unmet_need
 
 TRACE = {"equations": "dx/dt = -x/(20*ms) : 1\ndtag/dt = -tag/second : 1", "on_pre": "x += 1"}
 REWARDED = hs.Rule(**TRACE, on_post="tag += x", on_reward="w = clip(w + 0.01*tag, 0, w_max)")
@@ -21,4 +21,4 @@ REWARDED = hs.Rule(**TRACE, on_post="tag += x", on_reward="w = clip(w + 0.01*tag
     ids=["own", "gated", "no tonic dopamine", "tonic dopamine", "scaled", "only in bursts", "takes no reward"],
 )
 def test_a_rule_needs_a_reward_if_nothing_else_moves_its_weight(rule, needs):
-    assert needs_reward(rule) is needs
+    assert bool(unmet_need(rule)) is needs

@@ -1,6 +1,6 @@
 """Take a synapse's state from each event to the next. These functions run as they are, or compiled by numba."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,13 +32,14 @@ def _fixed(step: Any, watch: Any, compiler: Compiler) -> Any:
     return compiler(advance)
 
 
-def _adaptive(step: Any, watch: Any, compiler: Compiler) -> Any:
+def _adaptive(step: Any, watch: Any, compiler: Compiler, bound: Any, smooth: bool) -> Any:
     def advance(state: State, now: float, until: float, peaks: Any, ends: Any, values: State, rng: Any) -> State:
         dt, gone, length = values[-1], 0.0, until - now
-        span, shortest = 10 * dt, dt / 100
+        span, shortest = length if smooth else 10 * dt, dt / 100
         while gone < length:
             # The cap keeps a step from passing over a brief crossing of a threshold.
-            span = min(span, max(10 * dt, gone / 4), length - gone)
+            cap = max(10 * dt, gone / 4)
+            span = min(span, length if smooth else cap, length - gone)
             whole = step(state, now, span, values, rng)
             halves = step(step(state, now, span / 2, values, rng), now, span / 2, values, rng)
             error = 0.0
@@ -49,6 +50,13 @@ def _adaptive(step: Any, watch: Any, compiler: Compiler) -> Any:
             if error > 1 and span > shortest:
                 span = max(span / 4, shortest)
                 continue
+            if smooth:
+                kept = bound(halves, now, values, rng)
+                # A bound is a corner, so steps that meet it are capped.
+                if span > cap and kept != halves:
+                    span = cap
+                    continue
+                halves = kept
             state, gone = halves, gone + span
             watch(state, ends)
             if error == np.inf:
@@ -61,10 +69,13 @@ def _adaptive(step: Any, watch: Any, compiler: Compiler) -> Any:
     return compiler(advance)
 
 
-def event_loop(step: Any, handle: Any, weight: int, stepping: Stepping, compiler: Compiler) -> Callable[..., State]:
+def event_loop(
+    functions: Mapping[str, Any], weight: int, stepping: Stepping, compiler: Compiler
+) -> Callable[..., State]:
     """A function that returns the last state, and keeps the extremes of the state's item `weight` in `ends`.
 
-    It fills the rows of `course` with the state after each event or, if there are fewer rows, after each look.
+    The `functions` are those of `cell_source`. It fills the rows of `course` with the state after each event or,
+    if there are fewer rows, after each look.
     """
 
     @compiler
@@ -74,14 +85,20 @@ def event_loop(step: Any, handle: Any, weight: int, stepping: Stepping, compiler
         if state[weight] > ends[1]:
             ends[1] = state[weight]
 
-    advance = {"exact": _exact, "fixed": _fixed, "adaptive": _adaptive}[stepping](step, watch, compiler)
+    step, handle = functions["hs_step"], functions["hs_handle"]
+    if stepping in ("exact", "fixed"):
+        advance = (_exact if stepping == "exact" else _fixed)(step, watch, compiler)
+    else:
+        advance = _adaptive(step, watch, compiler, functions["hs_bound"], stepping == "smooth")
 
-    def run(times: Any, kinds: Any, state: State, now: float, values: State, rng: Any, course: Any, ends: Any) -> State:
+    def run(
+        times: Any, kinds: Any, levels: Any, state: State, now: float, values: State, rng: Any, course: Any, ends: Any
+    ) -> State:
         peaks, row = np.zeros(len(state)), 0
         for n in range(len(times)):
             if times[n] > now:
                 state, now = advance(state, now, times[n], peaks, ends, values, rng), times[n]
-            state = handle(state, now, kinds[n], values, rng)
+            state = handle(state, now, kinds[n], levels, values, rng)
             watch(state, ends)
             if row < len(course) and (len(course) == len(times) or kinds[n] == LOOK):
                 for k in range(len(state)):

@@ -10,13 +10,14 @@ from brian2.utils.stringtools import get_identifiers
 from numpy.typing import NDArray
 
 from hippo_stdp.engine.given_spikes import source
-from hippo_stdp.engine.given_spikes.events import NO_TIMES, Events, Times, instant_s, merged
+from hippo_stdp.engine.given_spikes.events import NO_SWITCHES, NO_TIMES, Events, Switches, Times, instant_s, merged
 from hippo_stdp.engine.given_spikes.loops import State, event_loop
 from hippo_stdp.engine.streams import generator
-from hippo_stdp.engine.traces import PREFIX, SOLVERS, WEIGHT, check_decay, prefixed, traces
+from hippo_stdp.engine.traces import PREFIX, SOLVERS, WEIGHT, check_decay, holding_factors, prefixed, traces
 from hippo_stdp.errors import InputError, UnstableError
 from hippo_stdp.models.equations.rule_code import RuleCode
-from hippo_stdp.models.membrane import cell_variables, with_membrane, with_own_factors
+from hippo_stdp.models.factors import Factors
+from hippo_stdp.models.membrane import cell_variables, with_membrane
 from hippo_stdp.models.rewriting import held_at
 from hippo_stdp.models.rule import Rule
 from hippo_stdp.system.cache import key_of
@@ -25,6 +26,8 @@ from hippo_stdp.system.machine_code import Compiler, compiled
 DT_S = 1e-4
 # A rule that changes between spikes runs on for this long after the last one.
 TAIL_S = 1.0
+# After the last edge of a third factor it runs on for longer, since a plateau's trace lasts for seconds.
+FACTOR_TAIL_S = 10.0
 # Work is counted in updates of one synapse, which take about 50 ns compiled and 100 times that interpreted.
 MAX_WORK = 2e10
 _WORTH_COMPILING = 2e5
@@ -78,7 +81,7 @@ def _cell_program(code: RuleCode, inputs: int) -> _Program:
 
     def build(compiler: Compiler) -> Any:
         functions = source.define(source.cell_source(code, inputs), compiler)
-        return event_loop(functions["hs_step"], functions["hs_handle"], weight, stepping, compiler)
+        return event_loop(functions, weight, stepping, compiler)
 
     return _Program(build, key_of((code, inputs), *SOLVERS))
 
@@ -98,9 +101,9 @@ class Solver:
     """One rule, ready to run on the `inputs` synapses of one cell. Times are those of arrival, sorted, in seconds."""
 
     def __init__(self, rule: Rule, inputs: int = 1, dt_s: float = DT_S) -> None:
-        self.rule, self.inputs, self.dt_s = with_own_factors(with_membrane(rule)), inputs, dt_s
+        self.rule, self.inputs, self.dt_s = with_membrane(rule), inputs, dt_s
         check_decay(self.rule)
-        self.code = prefixed(self.rule.code)
+        self.code = holding_factors(prefixed(self.rule.code))
         self.stepping, self.is_random = source.stepping(self.code), source.is_random(self.code)
         self.values = {name: float(value) for name, value in sorted(self.rule.namespace.items())}
         self.names = [f"{name.removeprefix(PREFIX)}_{k}" for name, k in source.state_names(self.code, inputs)]
@@ -112,13 +115,26 @@ class Solver:
         post: Times,
         rewards: Times = NO_TIMES,
         looks: Times = NO_TIMES,
+        switches: Switches = NO_SWITCHES,
         values: Mapping[str, float] | None = None,
     ) -> Events:
         delays_s = {event: (values or self.values)[name] for event, name in self.rule.delays.items()}
-        return merged(inputs, post, rewards, looks, delays_s, self.code.post_first)
+        return merged(inputs, post, rewards, looks, switches, delays_s, self.code.post_first)
+
+    def switches(self, factors: Factors) -> Switches:
+        """Of those that the rule reads."""
+        return Switches.of(factors, self.code.factors)
+
+    @property
+    def ignores_post(self) -> bool:
+        """Whether postsynaptic spikes do nothing."""
+        return not (
+            self.code.on_post or self.code.after_post or self.is_random or "lastupdate" in self.code.outside_names
+        )
 
     def work(self, events: float, duration_s: float) -> float:
         steps = {"exact": 0, "adaptive": 100 * events + 200 * duration_s, "fixed": duration_s / self.dt_s}
+        steps["smooth"] = 15 * (events + duration_s)
         return (events + steps[self.stepping]) * self.inputs
 
     @staticmethod
@@ -238,7 +254,7 @@ class Solver:
         run = _matrix_program(self.code, watched).expect(self.matrix_work(len(sent.times), len(received.times), shape))
         rest = (start.state, np.float64(start.time_s), self._numbers(), np.append(marks, np.inf), *weights)
         with np.errstate(all="ignore"):
-            run(*sent, *received, instant_s(latest), *rest)
+            run(*sent[:2], *received[:2], instant_s(latest), *rest)
         return weights
 
     def forgets_within(self, time_s: float) -> bool:

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import starmap
 from typing import Any, Literal
 
 import numpy as np
@@ -24,10 +25,14 @@ from hippo_stdp.models.equations.strings import FUNCTIONS, RANDOM_FUNCTIONS, blo
 from hippo_stdp.system.cache import kept
 from hippo_stdp.system.machine_code import Compiler
 
-Stepping = Literal["exact", "adaptive", "fixed"]
-# The kinds of event. Input k's spike is PRE + 2*k, and its after_pre follows that.
-LOOK, POST, AFTER_POST, REWARD, PRE, AFTER_PRE = range(-1, 5)
+Stepping = Literal["exact", "smooth", "adaptive", "fixed"]
+# The kinds of event. Input k's spike is PRE + 2*k, and its after_pre follows that. Row n of the factors'
+# levels takes hold at an event of the kind SWITCH - n.
+SWITCH, LOOK, POST, AFTER_POST, REWARD, PRE, AFTER_PRE = range(-2, 5)
 SENT, LAST = "hs_sent", "hs_last"
+# A trace left to decay would reach the denormal numbers, which some processors crawl through.
+_NOT_TINY = "0.0 if abs({0}) < hs_tiny else {0}"
+_CORNERS = re.compile(r"\b(int|clip|abs|sign|floor|ceil)\b|[<>=%]|//")
 
 
 def _clip(value: float, low: float, high: float) -> float:
@@ -61,11 +66,16 @@ def define(source: str, compiler: Compiler) -> dict[str, Any]:
 
 
 def stepping(code: RuleCode) -> Stepping:
-    """Equations that read the time or draw noise could change at any moment, so their steps cannot lengthen."""
+    """Equations that read the time or draw noise could change at any moment, so their steps cannot lengthen.
+
+    A rule with third factors mostly waits for one, so if its equations have no corner it tries each gap in one step.
+    """
     if traces(code):
         return "exact"
-    names = get_identifiers(" ".join(variable.derivative or "" for variable in code.variables))
-    return "fixed" if _draws(names) or names & {"t", "dt", "lastupdate"} else "adaptive"
+    equations = " ".join(variable.derivative or "" for variable in code.variables)
+    if _draws(names := get_identifiers(equations)) or names & {"t", "dt", "lastupdate"}:
+        return "fixed"
+    return "smooth" if code.factors and not _CORNERS.search(equations) else "adaptive"
 
 
 def is_random(code: RuleCode) -> bool:
@@ -100,13 +110,17 @@ def _names(names: Iterable[str]) -> str:
 
 @kept(*SOLVERS)
 def cell_source(code: RuleCode, inputs: int) -> str:
-    """``hs_step`` and ``hs_handle`` for `prefixed` code on some inputs of one cell. Each returns the new state."""
+    """``hs_step``, ``hs_bound`` and ``hs_handle`` for `prefixed` code on some inputs of one cell.
+
+    Each returns the new state. ``hs_bound`` ends a smooth step, whose error is judged before any clip can hide it.
+    """
 
     def own(text: str, k: int) -> str:
         names = {name: _copy(name, k) for name in _one_input(code)} | {"lastupdate": _copy(LAST, k), "dt": "hs_dt"}
         return re.sub(r"\bxi\w*", rf"\g<0>_{k}", word_substitute(text, names | sums))
 
     sums: dict[str, str] = {}
+    bound: list[str] = []
     sums |= {name: f"({' + '.join(own(term, k) for k in range(inputs))})" for name, term in code.sums}
     if split := traces(code):
         advance = block(line for side in split.sides.values() for line in side.factors + side.advance)
@@ -120,7 +134,12 @@ def cell_source(code: RuleCode, inputs: int) -> str:
         ]
         with explained("Brian2 cannot integrate this rule's equations"):
             step = [integrate(Equations("\n".join(equations)), {}) if equations else ""]
-        step += [own(f"{WEIGHT} = clip({WEIGHT}, 0.0, {code.w_ceiling})", k) for k in range(inputs) if code.w_ceiling]
+        clips = [own(f"{WEIGHT} = clip({WEIGHT}, 0.0, {code.w_ceiling})", k) for k in range(inputs) if code.w_ceiling]
+        if stepping(code) == "smooth":
+            bound = clips
+            step += [f"{name} = {_NOT_TINY.format(name)}" for name in starmap(_copy, state_names(code, inputs))]
+        else:
+            step += clips
 
     handlers = code.handlers(WEIGHT)
     handlers["on_pre"] = f"{SENT} = {code.transmission}\n{handlers['on_pre']}"
@@ -132,6 +151,12 @@ def cell_source(code: RuleCode, inputs: int) -> str:
     for k in range(inputs):
         branches |= {PRE + 2 * k: [own(handlers["on_pre"], k)], AFTER_PRE + 2 * k: [own(handlers["after_pre"], k)]}
     handle = [f"if hs_kind == {kind}:\n{_indented(*blocks)}" for kind, blocks in branches.items()]
+    switches = (
+        own(f"{name}_post = hs_levels[({SWITCH} - hs_kind)*{len(code.factors)} + {place}]", k)
+        for place, name in enumerate(code.factors)
+        for k in range(inputs)
+    )
+    handle.append(f"if hs_kind <= {SWITCH}:\n{_indented(*switches)}")
 
     def function(signature: str, body: Sequence[str]) -> str:
         state = [_copy(*each) for each in state_names(code, inputs)]
@@ -146,8 +171,10 @@ def cell_source(code: RuleCode, inputs: int) -> str:
         )
         return f"def {signature}:\n{lines}\n"
 
-    return function("hs_step(hs_state, t, dt, hs_values, hs_rng)", step) + function(
-        "hs_handle(hs_state, t, hs_kind, hs_values, hs_rng)", handle
+    return (
+        function("hs_step(hs_state, t, dt, hs_values, hs_rng)", step)
+        + function("hs_bound(hs_state, t, hs_values, hs_rng)", bound)
+        + function("hs_handle(hs_state, t, hs_kind, hs_levels, hs_values, hs_rng)", handle)
     )
 
 
@@ -176,8 +203,7 @@ def matrix_source(code: RuleCode, split: Traces, watched: bool) -> str:
         return "\n".join(f"{name} = hs_all_{name}[{places[label]}]" for name in sides[label].names)
 
     def store(label: str) -> str:
-        # A trace left to decay would reach the denormal numbers, which some processors crawl through.
-        value = "{0}" if label == "synapse" else "0.0 if abs({0}) < hs_tiny else {0}"
+        value = "{0}" if label == "synapse" else _NOT_TINY
         return "\n".join(f"hs_all_{name}[{places[label]}] = {value.format(name)}" for name in sides[label].names)
 
     def each(label: str, *body: str) -> str:

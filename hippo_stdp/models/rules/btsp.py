@@ -96,4 +96,5 @@ class SymmetricBTSP(Plasticity):
             on_pre="ET += et_step",
             factors="plateau",
             w_ceiling="w_max",
+            bench_readout="ratio",
         )

@@ -13,7 +13,7 @@ from hippo_stdp.circuits.ca3 import EXCITATORY
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.protocols.shared import ca3
 from hippo_stdp.protocols.shared.memory import Cells, Patterns
-from hippo_stdp.protocols.shared.protocol import pulses, rewards_every, shuffled
+from hippo_stdp.protocols.shared.protocol import presented, pulses, rewards_every, shuffled
 
 
 class Cue(NamedTuple):
@@ -107,16 +107,18 @@ class Training:
         rng = self.random(purpose)
         return [rng.choice(self.patterns.shape[1], self.pattern_size, replace=False) for _ in range(count)]
 
-    def driven(self, before: Episode, sets: Sequence[Cells], length: int, gap: int) -> Episode:
+    def driven(
+        self, before: Episode, sets: Sequence[Cells], length: int, gap: int, *, lessons: bool = False
+    ) -> Episode:
         """`before`, and then each set of cells at the foreground rate for `length` steps, with a `gap` after it."""
         starts = range(before.steps, before.steps + len(sets) * (length + gap), length + gap)
         rows = ((start, start + length, cells, self.level) for start, cells in zip(starts, sets, strict=True))
-        stimuli = [*before.stimuli, *pulses(self.run.network[EXCITATORY], rows)]
+        stimuli = [*before.stimuli, *(presented if lessons else pulses)(self.run.network[EXCITATORY], rows)]
         return before._replace(steps=starts.stop, stimuli=stimuli)
 
     def taught(self, before: Episode, sets: Sequence[Cells]) -> Episode:
         """`before`, which has had nothing but lessons, and then more of them."""
-        episode = self.driven(before, sets, self.settings.steps("training.presentation"), 0)
+        episode = self.driven(before, sets, self.settings.steps("training.presentation"), 0, lessons=True)
         return episode._replace(lesson_steps=episode.steps)
 
     def stage(self, name: str, episode: Episode, **options: Any) -> hs.Run:

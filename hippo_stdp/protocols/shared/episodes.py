@@ -178,7 +178,9 @@ def store_then_recall(setup: hs.Setup[Any], inputs: Rows, cues: Rows, conditions
         modulated = settings.updated({"modulation": condition.modulation})
         storing = formation_network(modulated, setup.levels, condition.storage, precision)
         recalling = formation_network(settings, setup.levels, condition.recall, precision)
-        synapses = tuple((each.deliver, each.rule) for each in storing.projections.values())
+        synapses: tuple[Any, ...] = tuple((each.deliver, each.rule) for each in storing.projections.values())
+        if any("acetylcholine" in rule.factor_names for rule in settings.rules.values()):
+            synapses += (condition.storage.acetylcholine,)
         if synapses not in stored:
             stored[synapses] = showing(inputs, "storage", f"{name}_storage", storing)
         runs.append(showing(cues, "recall", name, recalling, after=stored[synapses]))

@@ -14,7 +14,7 @@ from hippo_stdp.circuits.ca3 import EXCITATORY, RECURRENT
 from hippo_stdp.circuits.formation import Formation
 from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.protocols.shared import memory, phased
-from hippo_stdp.protocols.shared.protocol import pulses, shuffled, untrained
+from hippo_stdp.protocols.shared.protocol import presented, pulses, shuffled, untrained
 from hippo_stdp.protocols.shared.scoring import labelled, mean_or_none
 from hippo_stdp.settings.fields import description, number, section, setting
 
@@ -89,7 +89,7 @@ def lessons_in_order(settings: ListSettings, count: int) -> pd.DataFrame:
 def teaching(setup: hs.Setup[Any], network: hs.Network, lessons: pd.DataFrame, patterns: memory.Patterns) -> hs.Run:
     """A rule that takes rewards gets one as each sweep's last pattern ends."""
     settings, count = setup.settings, len(patterns)
-    shown = pulses(network[EXCITATORY], memory.shown(lessons, patterns, setup.levels["foreground"]))
+    shown = presented(network[EXCITATORY], memory.shown(lessons, patterns, setup.levels["foreground"]))
     rewards = (lessons.stop.to_numpy()[count - 1 :: count] - 1) * network.dt
     # With no sweeps, one frozen step gives the starting weights to score. Recall branches off before it.
     steps = settings.training_steps(count)

@@ -17,6 +17,7 @@ REMEDIES = {
     "dt": "Shorten simulation.dt",
     "memory": "Lower network.n_excitatory, network.connectivity or patterns.count",
 }
+PLATEAU = "plateau"
 # The start and stop in steps, the cells, and their level in SI units.
 Pulse = tuple[int, int, Any, float]
 
@@ -58,6 +59,13 @@ def pulses(population: hs.Population, rows: Iterable[Pulse], variable: str = "dr
         held = value(level) if np.isscalar(level) else level * unit
         stimuli.append(hs.Stimulus(chosen[id(cells)][1], variable, held, time(start), time(stop)))
     return stimuli
+
+
+def presented(population: hs.Population, rows: Iterable[Pulse]) -> list[hs.Stimulus]:
+    """The `pulses` of some lessons. Under a rule that reads a plateau, the taught cells have one meanwhile."""
+    lessons, has_plateau = list(rows), PLATEAU in population.inputs - population.cell.written
+    plateaus = ((start, stop, cells, 1.0) for start, stop, cells, _ in lessons)
+    return pulses(population, lessons) + (pulses(population, plateaus, PLATEAU) if has_plateau else [])
 
 
 def spaced(count: int, length: int, gap: int) -> list[tuple[int, int]]:

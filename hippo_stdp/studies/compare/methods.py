@@ -22,6 +22,7 @@ def methods(terms: Mapping[str, Any], rules: pd.DataFrame, scores: Iterable[str]
     """`terms` is a report's settings."""
     sentences = [
         *_network(terms["settings"]),
+        *about_factors(terms),
         *_calibration(terms, rules),
         *_definitions(terms["settings"]["measures"], scores),
         f"Scores are means over the seeds {_listed(terms['seeds'])}, with 95% t intervals. A seed gave every rule "
@@ -34,6 +35,15 @@ def methods(terms: Mapping[str, Any], rules: pd.DataFrame, scores: Iterable[str]
         sentences.append(f"The baselines {_listed(baselines)} had the same wiring, patterns and cues, without noise.")
     sentences.append("The networks were run with hippo_stdp and Brian2 (Stimberg et al. 2019, eLife 8:e47314).")
     return " ".join(sentences)
+
+
+def about_factors(terms: Mapping[str, Any]) -> Iterator[str]:
+    """What became of the third factors that some rules read."""
+    for factor, labels in terms.get("factors", {}).items():
+        if factor == "plateau":
+            yield f"Under {_listed(labels)}, the taught cells had a plateau throughout each presentation."
+        else:
+            yield f"The protocol gives no {factor}, so it was zero under {_listed(labels)}."
 
 
 def _listed(items: Iterable[Any]) -> str:

@@ -130,8 +130,12 @@ class ComparisonPlan:
 
     def described(self, execution: Execution) -> dict[str, Any]:
         """What makes two comparisons the same."""
-        first = next(iter(self.rules))
+        first, readers = next(iter(self.rules)), dict[str, list[str]]()
+        for label, rule in self.rules.items():
+            for factor in rule.factor_names:
+                readers.setdefault(factor, []).append(label)
         return {
+            **({"factors": readers} if readers else {}),
             "order": list(self.rules),
             "rules": {label: rule.to_dict() for label, rule in self.rules.items()},
             **{name: getattr(self, name) for name in ("seeds", "tuning_seeds", "rounds")},

@@ -21,6 +21,7 @@ from hippo_stdp.engine.resuming import (
     write_plan,
 )
 from hippo_stdp.errors import InputError, UnstableError
+from hippo_stdp.io.measurements import NEUROMODULATED, SHIPPED
 from hippo_stdp.models.lookup import named_rules
 from hippo_stdp.models.model_file import read_model
 from hippo_stdp.models.rule import Plasticity
@@ -33,6 +34,7 @@ from hippo_stdp.studies.compare.baselines import MAX_CELLS, measure_baselines
 from hippo_stdp.studies.compare.calibrated import SWEEP_FOLDER, pattern_table
 from hippo_stdp.studies.compare.comparison import Comparison, baseline_scores, comparison
 from hippo_stdp.studies.compare.cost import forecast
+from hippo_stdp.studies.compare.methods import about_factors
 from hippo_stdp.studies.compare.plan import FIRST_SEED, NETWORK, SEEDS, ComparisonPlan, battery_settings
 from hippo_stdp.studies.sweep.execution import Execution
 from hippo_stdp.studies.sweep.grid import read_seeds
@@ -171,7 +173,9 @@ def _complete(terms: ComparisonPlan, described: dict[str, Any], execution: Execu
         for label, each in chosen.items()
     )
     log.info("Measuring the classical memories.")
-    report = replace(comparison(battery, rules, calibration, terms.notes), settings=described)
+    report = replace(
+        comparison(battery, rules, calibration, (*terms.notes, *about_factors(described))), settings=described
+    )
     settings = resolve(Settings(), terms.shared_settings)
     if (patterns := plan.patterns.get(plan.conditions[0]["patterns"])) is not None:
         report = replace(report, tables={**report.tables, "patterns": pattern_table(patterns)})
@@ -207,12 +211,13 @@ def _values(terms: ComparisonPlan, candidate: Candidate) -> dict[str, float]:
 
 
 def _synapse_error(rule: Plasticity) -> float:
-    """The median, over the scoreboard's data sets, of the rule's error over that of predicting no change.
+    """The median, over the scoreboard's data without modulators, of the rule's error over that of no change.
 
     The scoreboard lifts the bounds of some rules and not of others. A gain, even of 1, keeps them, as a network does.
     """
+    plain_sets = [name for name in SHIPPED if name not in NEUROMODULATED]
     try:
-        table = scoreboard(rule.updated({"mechanisms": {"learning_gain": {}}})).table
+        table = scoreboard(rule.updated({"mechanisms": {"learning_gain": {}}}), plain_sets).table
     except (InputError, UnstableError):
         return float("nan")
     return float((table.error / table.error_no_change).median(skipna=False))

@@ -1,6 +1,8 @@
 """How fast a weight changes between independent Poisson trains."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from brian2 import Quantity, second
@@ -12,12 +14,13 @@ from hippo_stdp.engine.streams import generator
 from hippo_stdp.engine.traces import prefixed, traces
 from hippo_stdp.errors import InputError, RunError
 from hippo_stdp.models import lookup as rules
-from hippo_stdp.models.rewriting import held_at
+from hippo_stdp.models.factors import by_factor, level, refuse_misspelt
+from hippo_stdp.models.rewriting import at_levels, held_at
 from hippo_stdp.models.rule import Plasticity, Rule
 from hippo_stdp.models.runnable import check_runnable
 from hippo_stdp.settings.fields import checked, number
 from hippo_stdp.synapse.theory import pair_drift
-from hippo_stdp.synapse.untested import NEEDS_REWARD, needs_reward
+from hippo_stdp.synapse.untested import unmet_need
 
 _SPIKES = 400_000
 _STEPPED_SYNAPSES, _STEPPED_DURATIONS_S, _STEPPED_DT_S = 2000, (4.0, 32.0), 1e-4
@@ -29,21 +32,27 @@ def drift(
     post_rate: Quantity,
     w: Quantity | float | None = None,
     dt: Quantity | None = None,
+    *,
+    factors: Mapping[str, float] | None = None,
 ) -> Quantity | float:
     """The expected change of `w` per second between independent Poisson trains, away from the bounds.
 
     `w` defaults to the middle of its range. Time is continuous unless `dt` gives a grid, on which spikes can
     coincide. `PairSTDP` by itself has a closed form; any other rule is estimated from a long seeded run.
+    `factors` has a steady level for each third factor that the rule reads.
     """
     rule = rules.rule(rule)
     check_runnable(rule)
-    strings = rule.as_rule()
+    levels = steady_levels(factors, [rule])
+    if missing := [name for name in rule.factor_names if name not in levels]:
+        raise InputError(f"This rule reads {missing[0]}. Give its steady level, as in factors={{{missing[0]!r}: 1}}.")
+    strings = at_levels(rule.as_rule(), levels)
     dt_s = None if dt is None else float(checked("dt", dt, number("ms", above=0)))
     rate = number("Hz", least=0, most=dt_s and 1 / dt_s)
     pre_hz, post_hz = float(checked("pre_rate", pre_rate, rate)), float(checked("post_rate", post_rate, rate))
-    if needs_reward(rule):
+    if need := unmet_need(rule, levels):
         raise InputError(
-            f"The drift is untested: this rule {NEEDS_REWARD}, and Poisson trains bring none. Give hs.predict two "
+            f"The drift is untested: this rule {need}, and Poisson trains bring none. Give hs.predict two "
             "trains and rewards=."
         )
     held = rule.start_weight(w, "w")
@@ -51,6 +60,12 @@ def drift(
         return pair_drift(rule, pre_hz, post_hz, held, dt_s)
     change = rule.in_own_units(estimate_drift(strings, pre_hz, post_hz, held, dt_s))
     return change / second if isinstance(change, Quantity) else change
+
+
+def steady_levels(given: Any, readers: Iterable[Plasticity]) -> Mapping[str, float]:
+    levels = checked("factors", {} if given is None else given, lambda each: by_factor(each, level))
+    refuse_misspelt(levels, {name for rule in readers for name in rule.factor_names})
+    return levels
 
 
 def estimate_drift(rule: Rule, pre_hz: float, post_hz: float, w: float, dt_s: float | None) -> float:

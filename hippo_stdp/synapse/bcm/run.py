@@ -1,7 +1,7 @@
 """A rule's window beside its BCM curve: what it does to one pair of spikes, and to steady rates."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -19,10 +19,10 @@ from hippo_stdp.results.report import Report
 from hippo_stdp.results.tables import plain_rows
 from hippo_stdp.settings.fields import checked, number, plain
 from hippo_stdp.settings.levels import levels
-from hippo_stdp.synapse.bcm.drift import drift
+from hippo_stdp.synapse.bcm.drift import drift, steady_levels
 from hippo_stdp.synapse.bench.report import UNTESTED
 from hippo_stdp.synapse.bench.run import bench
-from hippo_stdp.synapse.untested import NEEDS_REWARD, needs_reward
+from hippo_stdp.synapse.untested import factor_notes, unmet_need
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,24 +43,26 @@ def bcm_curve(
     post_rates: Any = "1, 2 to 40 by 2 Hz",
     lags: Any = "-100 to -5 by 5, -1, 1, 5 to 100 by 5 ms",
     *,
+    factors: Mapping[str, float] | None = None,
     progress: bool = True,
 ) -> Report:
     """Each rule's `drift` at each of the `post_rates`, and the change from one pair of spikes at each of the `lags`.
 
     `rules` is a rule, a preset's name or a model file, or a list or dict of them. The report's `table` has the rate at
     which each turns from depression to potentiation; its other tables are ``curve`` and ``window``. A rule that
-    changes between spikes can take half a minute for each rate.
+    changes between spikes can take half a minute for each rate. `factors` are steady levels of third factors.
     """
     named = named_rules(rules)
     pre = checked("pre_rate", pre_rate, number("Hz", above=0, most=MAX_RATE_HZ))
     post = checked("post_rates", post_rates, levels("Hz", least=0, most=MAX_RATE_HZ))
-    paired = bench("window", named, lags=lags, repeats=1)
+    steady = steady_levels(factors, named.values())
+    paired = bench("window", named, lags=lags, repeats=1, factors=dict(steady))
     window = paired.changes[["rule", "lag_ms", "change"]]
     curves, thresholds = [], []
     for label, rule in named.items():
-        at = partial(_drift_at, rule, pre)
+        at = partial(_drift_at, rule, steady, pre)
         exact, drifts = has_closed_form(rule), []
-        method = UNTESTED if needs_reward(rule) else "closed form" if exact else "estimated"
+        method = UNTESTED if unmet_need(rule, steady) else "closed form" if exact else "estimated"
         with progress_bar(None if exact or not progress else label, len(post.each)) as bar:
             for rate_hz in post.each:
                 drifts.append(at(rate_hz))
@@ -79,13 +81,15 @@ def bcm_curve(
             "pre_rate": plain(pre),
             "post_rates": str(post),
             "lags": paired.settings["lags"],
+            **({"factors": dict(steady)} if steady else {}),
         },
-        tuple(_notes(table, post.each)),
+        tuple(_notes(table, post.each, named, steady)),
     )
 
 
-def _drift_at(rule: Plasticity, pre_rate: Quantity, post_hz: float) -> float:
-    return math.nan if needs_reward(rule) else drift(rule, pre_rate, post_hz * Hz)
+def _drift_at(rule: Plasticity, steady: Mapping[str, float], pre_rate: Quantity, post_hz: float) -> float:
+    factors = {name: steady.get(name, 0.0) for name in rule.factor_names}
+    return math.nan if unmet_need(rule, steady) else drift(rule, pre_rate, post_hz * Hz, factors=factors)
 
 
 def _threshold(rates_hz: list[float], drifts: list[float], curve: Callable[[float], Any]) -> float:
@@ -95,10 +99,14 @@ def _threshold(rates_hz: list[float], drifts: list[float], curve: Callable[[floa
     return next((float(brentq(curve, *bracket)) for bracket in brackets), math.nan)
 
 
-def _notes(table: pd.DataFrame, rates_hz: list[float]) -> Iterator[str]:
+def _notes(
+    table: pd.DataFrame, rates_hz: list[float], rules: Mapping[str, Plasticity], steady: Mapping[str, float]
+) -> Iterator[str]:
     untested = table.method.eq(UNTESTED)
     for label in table.rule[untested]:
-        yield f"{label} is untested: it {NEEDS_REWARD}, and these trains come with none."
+        yield f"{label} is untested: it {unmet_need(rules[label])}, and these trains come with none."
+    for label, rule in rules.items():
+        yield from factor_notes(label, rule, steady)
     if table.threshold_hz[~untested].isna().any():
         yield f"- It makes no such turn between {rates_hz[0]:g} and {rates_hz[-1]:g} Hz."
     if table.method.eq("estimated").any():

@@ -16,6 +16,7 @@ MODULES = {
         "pre_only": "presynaptic trains onto a silent cell",
         "voltage_pairing": "pulses onto a cell that is clamped at each voltage",
     },
+    "plateaus": {"plateau_pairing": "trains of pulses seconds before or after a dendritic plateau"},
     "lasting": {
         "depotentiation": "slow pulses after a tetanus, and without one",
         "tagging": "a weak tetanus before a strong one on another pathway, followed for hours",

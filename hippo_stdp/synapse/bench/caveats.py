@@ -1,6 +1,6 @@
 """What a reader must be told about a rule's numbers on the bench."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from hippo_stdp.models.rules.calcium import CalciumRule
 from hippo_stdp.synapse.bench.report import AT_BOUND, IMPOSSIBLE, MARKS, NOT_APPLICABLE, PAST_BOUND, ROUGH, UNTESTED
 from hippo_stdp.synapse.caveats import NEAR_BOUND, limits_in_words, room_left
 from hippo_stdp.synapse.time_course import reported
-from hippo_stdp.synapse.untested import NEEDS_REWARD, needs_reward
+from hippo_stdp.synapse.untested import unmet_need
 
 # A synapse cannot lose more than all of its strength. The upper figure is ours.
 _CREDIBLE = (-1.0, 3.0)
@@ -22,11 +22,11 @@ def _has_time_to_settle(rule: Plasticity, duration_s: float) -> bool:
     return isinstance(rule, CalciumRule) and rule.bistable and rule.sigma > 0 and duration_s > 2 * float(rule.tau)
 
 
-def remark(rule: Plasticity, change: float, duration_s: float, bounded: bool) -> str:
+def remark(rule: Plasticity, change: float, duration_s: float, bounded: bool, factors: Collection[str]) -> str:
     margin = room_left(rule, change)
     if np.isnan(change):
         return NOT_APPLICABLE
-    if needs_reward(rule):
+    if unmet_need(rule, factors):
         return UNTESTED
     if not _CREDIBLE[0] - 1e-9 <= change <= _CREDIBLE[1]:
         return IMPOSSIBLE
@@ -48,9 +48,9 @@ def _readout(rule: Plasticity) -> str:
     )
 
 
-def readout_notes(rules: Mapping[str, Plasticity]) -> Iterator[str]:
+def readout_notes(rules: Mapping[str, Plasticity], factors: Collection[str]) -> Iterator[str]:
     """What a change is a share of, which depends on the rule."""
-    readouts = {label: _readout(rule) for label, rule in rules.items() if not needs_reward(rule)}
+    readouts = {label: _readout(rule) for label, rule in rules.items() if not unmet_need(rule, factors)}
     for readout in dict.fromkeys(readouts.values()):
         yield f"The change is {readout}, for: {', '.join(label for label, own in readouts.items() if own == readout)}."
 
@@ -65,8 +65,11 @@ def remark_notes(changes: pd.DataFrame, rules: Mapping[str, Plasticity]) -> Iter
         if labels := list(changes.rule[changes.remark == kind].unique()):
             named = (f"{label} (bounds: {limits_in_words(rules[label])})" for label in labels)
             yield f"{MARKS[kind]} {meaning}: {', '.join(named)}."
-    if labels := list(changes.rule[changes.remark == UNTESTED].unique()):
-        yield f"Untested, because the rule {NEEDS_REWARD} and the bench gives none: {', '.join(labels)}."
+    needs = {label: unmet_need(rules[label]) for label in changes.rule[changes.remark == UNTESTED].unique()}
+    for need in filter(None, dict.fromkeys(needs.values())):
+        labels = [label for label, own in needs.items() if own == need]
+        remedy = "".join(f" Give it as in --set factors.{name}=1." for name in rules[labels[0]].factor_names[:1])
+        yield f"Untested, because the rule {need} and the protocol gives none: {', '.join(labels)}.{remedy}"
     if labels := list(changes.rule[changes.remark == ROUGH].unique()):
         yield (
             f"{MARKS[ROUGH]} Only rough: the weights are taken to be normal, which fails once bistable ones have had "

@@ -1,6 +1,7 @@
 """Protocols that impose spikes on one synapse and read it a second after the last."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from hippo_stdp.engine.given_spikes.run import not_finite
 from hippo_stdp.errors import InputError, naming
+from hippo_stdp.models.factors import dosed
 from hippo_stdp.models.induction import Induction
 from hippo_stdp.settings.fields import description, flag, setting
 from hippo_stdp.synapse.bench.protocol import Measured, Protocol, Rules
@@ -31,9 +33,12 @@ class Curve(Protocol):
     def assumptions(self) -> Sequence[str]:
         return ()
 
+    def _with_factors(self, trial: Induction) -> Induction:
+        return replace(trial, factors={**trial.factors, **dosed(self.factors, [trial.span_s])})
+
     def measure(self, rules: Rules) -> Measured:
         conditions = list(_within_limit(self.conditions()))
-        inductions = [trial for _, trials in conditions for trial in trials]
+        inductions = [self._with_factors(trial) for _, trials in conditions for trial in trials]
         predictors: dict[str, InductionPredictor | None] = dict.fromkeys(rules)
         for label, rule in rules.items():
             with naming(label):

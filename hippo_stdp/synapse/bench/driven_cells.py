@@ -8,10 +8,11 @@ import numpy as np
 from brian2 import ms, second, volt
 
 from hippo_stdp.engine.given_spikes.events import Times
-from hippo_stdp.engine.given_spikes.run import TAIL_S
+from hippo_stdp.engine.given_spikes.run import FACTOR_TAIL_S, TAIL_S
 from hippo_stdp.engine.simulate import simulate
 from hippo_stdp.errors import InputError
 from hippo_stdp.models.cell import Cell
+from hippo_stdp.models.factors import Dose, dosed, edges_s
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.network.delivery import Jump
 from hippo_stdp.network.network import Network
@@ -60,14 +61,19 @@ class _Bundle(NamedTuple):
     fibres: np.ndarray
 
 
-def drive(cell: Cell, setups: Sequence[Setup], epsp_v: float, dt_s: float) -> list[Response]:
-    """At its starting weight, one fibre makes `v` jump by `epsp_v`."""
+def drive(cell: Cell, setups: Sequence[Setup], epsp_v: float, dt_s: float, doses: Mapping[str, Dose]) -> list[Response]:
+    """At its starting weight, one fibre makes `v` jump by `epsp_v`. The `doses` go with each cell's stimuli."""
     bundles, count = [], 0
     for index, setup in enumerate(setups):
         for name, pathway in setup.pathways.items():
             bundles.append(_Bundle(index, name, pathway, np.arange(count, count + pathway.fibres)))
             count += pathway.fibres
-    stop = round((max(setup.end_s for setup in setups) + TAIL_S) / dt_s)
+    read = {name for each in bundles for name in each.pathway.rule.factor_names}
+    factors = [dosed({name: doses[name] for name in doses if name in read}, [(0.0, each.end_s)]) for each in setups]
+    ends_s = [each.end_s + TAIL_S for each in setups] + [
+        edges_s(each).max() + FACTOR_TAIL_S for each in factors if each
+    ]
+    stop = round(max(ends_s) / dt_s)
     if stop > MAX_STEPS or stop * count > MAX_FIBRE_STEPS:
         raise InputError(
             f"This run has {stop:,} steps of {count:,} fibres; the limits are {MAX_STEPS:,} steps and "
@@ -84,6 +90,15 @@ def drive(cell: Cell, setups: Sequence[Setup], epsp_v: float, dt_s: float) -> li
         for index, setup in enumerate(setups)
         for start, end in setup.injections_s
     ]
+    # The protocol's notes say which factors are not given.
+    stimuli += [
+        Stimulus(cells, name, 0) for name in sorted(set().union(*map(net.idle_factors, net.projections)) - doses.keys())
+    ]
+    stimuli += [
+        Stimulus(cells[index], name, level, start * second, end * second)
+        for index, own in enumerate(factors)
+        for name, ((start, end, level),) in own.items()
+    ]
     run = Run(net, stop * net.dt, stimuli, name="bench", record=cells, check_range=False)
     result, weights = simulate(run, 0, "numpy", progress=False, keep_stopped=False), np.empty(count)
     for synapses in map(result.pathway_weights, net.projections):
@@ -97,7 +112,7 @@ def drive(cell: Cell, setups: Sequence[Setup], epsp_v: float, dt_s: float) -> li
             change = float(reported(rule, w, np.zeros_like(w)).mean())
         else:
             # The fibres stood for the mean of a bistable population, whose change needs each state's own course.
-            spikes = Spikes([_steps(each.pathway.pulses_s, dt_s) * dt_s], response.spikes_s)
+            spikes = Spikes([_steps(each.pathway.pulses_s, dt_s) * dt_s], response.spikes_s, factors[each.cell])
             change = time_courses(rule, [spikes], np.array([stop * dt_s])).item()
         response.changes[each.name] = change
     return responses

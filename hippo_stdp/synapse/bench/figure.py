@@ -17,6 +17,7 @@ from hippo_stdp.settings.units import parse_quantity
 _CHANGE = "change in strength (%)"
 _AXES = {
     "lag_ms": "lag, post - pre (ms)",
+    "lag_s": "lag, plateau - input (s)",
     "frequency_hz": "frequency (Hz)",
     "intervals_ms": "intervals before and after the middle spike (ms)",
     "separation_ms": "from the post-pre pair to the pre-post pair (ms)",
@@ -54,11 +55,15 @@ def draw(report: Report, conditions: list[str], figure: Figure) -> None:
         else:
             _raster(upper.subplots(), report.tables["spikes"], changes, x, report.settings)
     panels: list[Any] = list(changes.groupby(split, sort=False)) if split else [("", changes)]
-    for axes, (name, rows) in zip(lower.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels, strict=True):
+    widths = [5, 1] if protocol == "plateau_pairing" else None
+    grid = lower.subplots(1, len(panels), sharey=True, squeeze=False, width_ratios=widths)
+    for axes, (name, rows) in zip(grid[0], panels, strict=True):
         if pd.api.types.is_numeric_dtype(rows[x]):
             _curves(axes, rows, x, colours, protocol)
         else:
             _bars(axes, rows, x, colours)
+        if name == "plateau" and "published" in report.tables:
+            _published(axes, report.tables["published"], x)
         axes.use_sticky_edges = False
         # Changes too small to count must look small.
         axes.update_datalim([(0, sign * 100 * report.settings["detectable"]) for sign in (-1, 1)], updatex=False)
@@ -66,6 +71,8 @@ def draw(report: Report, conditions: list[str], figure: Figure) -> None:
         axes.autoscale_view(scalex=False)
         suffix = {"pathway": " pathway", "burst": "synaptic spike" + "s" * (not name.startswith("1 "))}
         axes.set(xlabel=_AXES[x], ylabel=_CHANGE, title=name + suffix.get(split or "", ""))
+        if name == "no plateau":
+            axes.set(xticks=[], xlabel="")
         axes.label_outer()
     _legend(lower, changes, colours)
 
@@ -97,6 +104,11 @@ def _curves(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, Colour], 
             axes.set_xticks(rows[x].unique())
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _published(axes: Axes, curve: pd.DataFrame, x: str) -> None:
+    axes.plot(curve[x], 100 * curve.change, "--", color="black", linewidth=1, label="published fit")
+    axes.legend(loc="upper left")
 
 
 def _bars(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, Colour]) -> None:

@@ -9,6 +9,7 @@ from brian2 import Quantity
 
 from hippo_stdp.engine.given_spikes.run import TAIL_S
 from hippo_stdp.errors import SettingError, naming
+from hippo_stdp.models.factors import dosed, edges_s
 from hippo_stdp.models.induction import Times
 from hippo_stdp.models.rule import Plasticity, Values
 from hippo_stdp.settings.fields import description, integer, number, section, setting
@@ -55,6 +56,11 @@ class Lasting(Protocol):
         schedules = self.schedules()
         stimuli = [pulses for schedule in schedules.values() for pulses in schedule.stimuli.values()]
         refuse_many_spikes(self.post.expected_spikes(sum(len(pulses.times_s) for pulses in stimuli)))
+        ends_s = edges_s(dosed(self.factors, (each.times_s[[0, -1]] for each in stimuli)))
+        if ends_s.max(initial=0) > self.end_s:
+            raise SettingError(
+                "factors", f"must end before the change is read, {self.end_s / 60:.4g} min after time zero."
+            )
         # A second's rest comes first, so that the first look finds the synapse untouched.
         start_s = min(pulses.times_s[0] for pulses in stimuli) - 1
         just_after = [min(pulses.end_s + TAIL_S, self.end_s) for pulses in stimuli]
@@ -82,8 +88,13 @@ class Lasting(Protocol):
             return np.sort(np.concatenate([np.empty(0), *trains])) - start_s
 
         inputs = [joined([pulses.times_s for pulses in pathway.values()]) for pathway in schedule.pathways]
+        factors = dosed(self.factors, (each.times_s[[0, -1]] - start_s for each in schedule.stimuli.values()))
         trials = [
-            Spikes(inputs, joined([self.post.spikes(pulses, trial, name) for name, pulses in schedule.stimuli.items()]))
+            Spikes(
+                inputs,
+                joined([self.post.spikes(pulses, trial, name) for name, pulses in schedule.stimuli.items()]),
+                factors,
+            )
             for trial in range(self.post.runs)
         ]
         return time_courses(rule, trials, looks_s - start_s)[:, :, 0]

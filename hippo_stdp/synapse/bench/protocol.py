@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hippo_stdp.errors import InputError
+from hippo_stdp.models.factors import Dose, doses, refuse_misspelt
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.results.tables import plain_rows
 from hippo_stdp.settings.fields import Description, description, number, setting
@@ -31,7 +32,10 @@ class Measured(NamedTuple):
 
 @description
 class Protocol(Description):
-    """An experiment. `effects` are what its `source` found; a change smaller than `detectable` counts as none."""
+    """An experiment. `effects` are what its `source` found; a change smaller than `detectable` counts as none.
+
+    `factors` are third factors that come with each stimulus.
+    """
 
     default_rules: ClassVar[tuple[str, ...]]
     source: ClassVar[str]
@@ -39,6 +43,11 @@ class Protocol(Description):
 
     # About the standard error of the published means (Wang et al. 2005).
     detectable: float = setting(0.05, number(above=0, most=1))
+    factors: Mapping[str, Dose] = setting({}, doses, stored_if_empty=False)
+
+    @property
+    def given_factors(self) -> list[str]:
+        return list(self.factors)
 
     @classmethod
     def configured(cls, settings: Mapping[str, Any]) -> Self:
@@ -63,10 +72,14 @@ class Protocol(Description):
     def run(self, name: str, rules: Rules) -> BenchReport:
         if len(rules) > MAX_RULES:
             raise InputError(f"The bench takes up to {MAX_RULES} rules at once, not {len(rules)}. Run them in parts.")
+        given = self.given_factors
+        refuse_misspelt(self.factors, {name for rule in rules.values() for name in rule.factor_names})
         measured = self.measure(rules)
         changes = measured.changes
         changes["remark"] = [
-            remark(self.governing(rules[row.rule], row), row.change, row.duration_s, getattr(self, "bounded", True))
+            remark(
+                self.governing(rules[row.rule], row), row.change, row.duration_s, getattr(self, "bounded", True), given
+            )
             for row in changes.itertuples()
         ]
         untested, tables = changes.remark == UNTESTED, dict(measured.tables)
@@ -74,10 +87,10 @@ class Protocol(Description):
         if (course := tables.get("course")) is not None:
             tables["course"] = course[~course.rule.isin(changes.rule[untested])].reset_index(drop=True)
         effects = verdicts(changes, self.effects, self.detectable)
-        notes = [*measured.notes, *readout_notes(rules), *remark_notes(changes, rules)]
+        notes = [*measured.notes, *readout_notes(rules, given), *remark_notes(changes, rules)]
         for label, rule in rules.items():
             reason = self.unsuited(rule)
-            notes += [f"{label} was not run: {reason}."] if reason else dynamics_notes(label, rule)
+            notes += [f"{label} was not run: {reason}."] if reason else dynamics_notes(label, rule, given)
         notes.append(f"The effects are those of {self.source}. A change under {self.detectable:.1%} counts as none.")
         return BenchReport(
             "bench",

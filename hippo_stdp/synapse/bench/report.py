@@ -41,10 +41,11 @@ class BenchReport(Report):
         return _by_rule(self.changes.assign(cell=cells), self.condition_columns, "cell")
 
     def all_shown(self) -> list[pd.DataFrame]:
-        return [self.shown(), _by_rule(self.effects, ["effect"], "reproduced")]
+        kernels = [self.tables["kernels"].round(2)] if "kernels" in self.tables else []
+        return [self.shown(), *kernels, _by_rule(self.effects, ["effect"], "reproduced")]
 
     def __repr__(self) -> str:
-        tables = (each.to_string(index=False, float_format="{:g}".format) for each in self.all_shown())
+        tables = (each.to_string(index=False, float_format="{:g}".format, na_rep="-") for each in self.all_shown())
         return "\n\n".join([self.title, *tables, "\n".join(textwrap.fill(note, 120) for note in self.notes)])
 
     def draw(self, figure: "Figure") -> None:

@@ -89,7 +89,9 @@ class OnCell(Protocol):
                 for each in {pathway.rule for trial in own for pathway in trial.setup.pathways.values()}:
                     self._require_variables(each)
             trials += [Trial({"rule": label, **names}, setup) for names, setup in own]
-        responses = drive(self.cell.as_cell(), [trial.setup for trial in trials], float(self.epsp), float(self.dt))
+        responses = drive(
+            self.cell.as_cell(), [trial.setup for trial in trials], float(self.epsp), float(self.dt), self.factors
+        )
         rows, spikes = [], []
         for (names, setup), response in zip(trials, responses, strict=True):
             shared = {"cell_spikes": len(response.spikes_s), "duration_s": setup.end_s}

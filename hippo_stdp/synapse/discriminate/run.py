@@ -23,7 +23,7 @@ from hippo_stdp.synapse.caveats import bound_notes, bounded_by_mechanism, induct
 from hippo_stdp.synapse.discriminate.feasibility import Feasibility, Protocol
 from hippo_stdp.synapse.discriminate.search import DECIMALS, Change, Search, apart, opposed
 from hippo_stdp.synapse.inductions import InductionPredictor
-from hippo_stdp.synapse.untested import NEEDS_REWARD, needs_reward
+from hippo_stdp.synapse.untested import unmet_need
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,7 +69,7 @@ def discriminate(first: Any, second: Any, *, progress: bool = False, **settings:
     experiments = _Experiments(rules, chosen)
     search = Search(chosen, experiments.measure, generator(chosen.seed, "discriminate"))
     picks: list[tuple[str, Protocol]] = []
-    untested = [] if identical else [f"{label} {NEEDS_REWARD}" for label, rule in rules.items() if needs_reward(rule)]
+    untested = [] if identical else [f"{label} {need}" for label, rule in rules.items() if (need := unmet_need(rule))]
     if not identical and not untested:
         experiments.refuse_if_too_slow()
         with progress_bar("Searching" if progress else None, chosen.effort) as bar:
@@ -98,8 +98,8 @@ def discriminate(first: Any, second: Any, *, progress: bool = False, **settings:
         notes = _verdict(list(rules), picks[0][1], rows[0], scale, chosen) + experiments.caveats(picks)
     elif untested:
         notes = [
-            f"Untested: {', and '.join(untested)}. These protocols give no reward, and read only the weight, "
-            f"{TAIL_S:g} s after the last spike."
+            f"Untested: {', and '.join(untested)}. These protocols give no reward or third factor, and read only "
+            f"the weight, {TAIL_S:g} s after the last spike."
         ]
         notes += [_nothing_found(len(search.exact), chosen)] if search.exact else []
     else:
@@ -126,6 +126,7 @@ def _unseen_differences(first: Plasticity, second: Plasticity) -> list[str]:
         own = rule.own_strings()
         return {
             "a reward": code.on_reward and own,
+            "a third factor": code.factors and own,
             "the responses within a train": code.transmission != "w" and kinds.get("release", own),
             "the following hours": code.sums and kinds.get("tagging", own),
         }

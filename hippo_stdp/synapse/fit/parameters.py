@@ -24,6 +24,8 @@ _USUALLY_FREE = {
     "triplet": ("a2_plus", "a3_plus", "a2_minus", "a3_minus", "tau_x", "tau_y"),
     "calcium": ("tau_ca", "pre_calcium", "post_calcium", "calcium_delay", "gamma_d", "gamma_p"),
     "voltage": ("a_ltd", "a_ltp", "tau_x", "tau_minus", "tau_plus"),
+    "btsp": ("tau_et", "tau_is", "et_step", "k_plus", "k_minus"),
+    "symmetric_btsp": ("tau", "et_step", "k_plus"),
 }
 _VOLTAGE_SCALE, _VOLTAGE_REACH = 0.005, 0.05
 # A trace much briefer than a spike acts on one close pair of spikes alone, through a huge amplitude.

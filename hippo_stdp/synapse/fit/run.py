@@ -27,14 +27,22 @@ from hippo_stdp.synapse.caveats import bound_notes, induction_notes
 from hippo_stdp.synapse.fit import parameters
 from hippo_stdp.synapse.fit.report import Fit
 from hippo_stdp.synapse.inductions import TRIALS, InductionPredictor
-from hippo_stdp.synapse.scoreboard.run import MAX_DATA_SETS, data_notes, described, predictor_for
-from hippo_stdp.synapse.untested import NEEDS_REWARD, needs_reward
+from hippo_stdp.synapse.scoreboard.run import (
+    MAX_DATA_SETS,
+    data_notes,
+    described,
+    factors_given,
+    predictor_for,
+    refuse_misspelt_columns,
+)
+from hippo_stdp.synapse.untested import unmet_need
 
 log = logging.getLogger("hippo_stdp")
 # A fit's allowance, and what calling one protocol and one step of the search cost, in the predictor's units of work.
 _WORK, _CALL_WORK, _SEARCH_WORK = 8e8, 400, 4000
 _MAX_WORK = 100 * _WORK
 _PROTOCOL = ["pre_ms", "post_ms", "frequency_hz", "repeats", "trains", "train_interval_s", "post_rate_hz", "clamp_mv"]
+_PROTOCOL += ["factors", "test_pulses"]
 
 
 def fit(
@@ -122,7 +130,7 @@ def fit(
         *_search_notes(outcome, space),
         *_test_notes(fitted, sets, tests),
         *bound_notes(label, fitted, after[: len(points)]),
-        *induction_notes(label, fitted),
+        *induction_notes(label, fitted, factors_given(fitted, sets + tests)),
         *data_notes(sets + tests),
     )
     title = f"{label}, fitted to {', '.join(each.name for each in sets)}"
@@ -148,8 +156,13 @@ def _training_and_tests(data: Any, test: Any) -> tuple[list[DataSet], list[DataS
 
 def _refuse_untested(label: str, rule: Plasticity, sets: list[DataSet]) -> None:
     """The fit would report the score of no change as the rule's own."""
-    if needs_reward(rule):
-        raise InputError(f"{label} {NEEDS_REWARD}, and measurements give none. Fit a rule that spikes alone change.")
+    refuse_misspelt_columns([rule], sets)
+    for each in sets:
+        if need := unmet_need(rule, factors_given(rule, [each])):
+            columns = "".join(f", or give data with a column {name}_level" for name in rule.factor_names[:1])
+            raise InputError(
+                f"{label} {need}, and {each.name} gives none. Fit a rule that spikes alone change{columns}."
+            )
     clamped = [each.name for each in sets if each.points.clamp_mv.notna().any()]
     if clamped and not cell_variables(rule.as_rule()):
         raise InputError(

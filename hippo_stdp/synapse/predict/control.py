@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hippo_stdp.analysis.jitter import MOST_BLOCKS, Shifts, block_count, lag_step_s
 from hippo_stdp.analysis.significance import FALSE_DISCOVERY_RATE, block_spread, p_values
-from hippo_stdp.engine.given_spikes.events import Events, Times
+from hippo_stdp.engine.given_spikes.events import Events, Switches, Times
 from hippo_stdp.engine.given_spikes.run import not_finite
 from hippo_stdp.engine.streams import generator
 from hippo_stdp.errors import InputError
@@ -33,6 +33,16 @@ _NO_GAP_S = 2e-6
 
 def _relabelled(spikes: Events, times: Times, index: NDArray[np.int64]) -> Events:
     return Events(times, spikes.kinds[index])
+
+
+def _turned(switches: Switches, shifts: Shifts) -> Switches:
+    """Third factors that keep their timing against spikes which `shifts` has turned."""
+    if not len(switches.times):
+        return switches
+    joins = np.concatenate([shifts.intervals.ravel(), shifts.intervals[:, 0] + shifts.turns % shifts.periods_s])
+    times = np.unique(np.concatenate([switches.times, shifts.turned(switches.times)[0], joins]))
+    middles = np.append((times[:-1] + times[1:]) / 2, np.inf)
+    return Switches(times, switches.at(shifts.unturned(middles)))
 
 
 def _finite(changes: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -100,7 +110,8 @@ class Control:
         if len(shifts.intervals) > 1:
             recorded = _finite(predictor.by_block(pairs, shifts.edges, 0)).sum(axis=0)
             sent, received = (_relabelled(side, *shifts.turned(side.times)) for side in (pairs.sent, pairs.received))
-            pairs = pairs._replace(sent=sent, received=received)
+            turned = {key: _turned(each, shifts) for key, each in {id(each): each for each in pairs.switches}.items()}
+            pairs = pairs._replace(sent=sent, received=received, switches=[turned[id(each)] for each in pairs.switches])
 
         def every_run(by_block: Callable[[Pairs, Times, int], Any]) -> NDArray[np.float64]:
             runs = np.empty((1 + self.surrogates, len(shifts.edges) + 1, len(pairs.numbers)))

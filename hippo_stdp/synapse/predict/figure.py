@@ -29,6 +29,8 @@ def draw(report: Report, figure: Figure) -> None:
     axes["spikes"].sharex(axes["course"])
     _spikes(axes["spikes"], report.tables["spikes"])
     _courses(axes["course"], report.table, report.tables["course"])
+    if "factors" in report.tables:
+        _factors(axes["course"], report.tables["factors"])
     if controlled:
         # In reports of 0.4.0 and earlier the control ran within the bounds, and was compared with dw itself.
         _control(axes["control"], report.table, "dw_unclipped" if "dw_unclipped" in report.table else "dw")
@@ -63,6 +65,16 @@ def _courses(axes: Axes, changes: pd.DataFrame, course: pd.DataFrame) -> None:
     axes.set(xlabel="time (s)", ylabel="change of weight")
     names = (literal(row.rule) + " (untested)" * pd.isna(row.dw) for row in changes.itertuples())
     axes.legend(lines, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+
+
+def _factors(axes: Axes, factors: pd.DataFrame) -> None:
+    """A named strip for each, along the top."""
+    limits, place = axes.get_xlim(), axes.get_xaxis_transform()
+    for row, (name, own) in enumerate(factors[factors.level != 0].groupby("factor", sort=False)):
+        start, stop, height = own.start_s.clip(*limits), own.stop_s.clip(*limits), 0.97 - 0.06 * row
+        axes.broken_barh([*zip(start, stop - start, strict=True)], (height, 0.03), color=DARK, transform=place)
+        axes.text(0.005, height, literal(name), transform=axes.transAxes, va="top", size="x-small")
+    axes.set_xlim(limits)
 
 
 def _control(axes: Axes, changes: pd.DataFrame, recorded: str) -> None:

@@ -37,8 +37,8 @@ def stored(given: Any) -> Any:
     return _rows(given).tolist()
 
 
-def _rows(given: Any) -> Intervals:
-    """From rows of (start, stop) with their unit, a pynapple ``IntervalSet`` or a Neo ``Epoch``."""
+def interval_rows(given: Any) -> Intervals | None:
+    """Seconds, from rows of (start, stop) with their unit, a pynapple ``IntervalSet`` or a Neo ``Epoch``; or None."""
     if is_a(given, "pynapple", "IntervalSet"):
         given = given.values * second
     elif is_a(given, "neo", "Epoch"):
@@ -47,8 +47,14 @@ def _rows(given: Any) -> Intervals:
     try:
         rows = Quantity([Quantity(row) for row in given] if isinstance(given, list | tuple) else given)
     except (DimensionMismatchError, TypeError, ValueError):
-        rows = Quantity([])
+        return None
     if not rows.size or rows.shape[-1:] != (2,) or rows.ndim > 2 or not have_same_dimensions(rows, second):
+        return None
+    return np.asarray(rows, dtype=float).reshape(-1, 2)
+
+
+def _rows(given: Any) -> Intervals:
+    if (rows := interval_rows(given)) is None:
         raise SettingError(
             "intervals",
             "must be rows of start and stop with their unit, such as [[0, 2], [5, 7]]*second, a pynapple IntervalSet "

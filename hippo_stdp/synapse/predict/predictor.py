@@ -1,5 +1,6 @@
 """What a rule does to one synapse, given its two spike trains."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -9,11 +10,19 @@ import pandas as pd
 from brian2 import DimensionMismatchError, Quantity, have_same_dimensions, second
 from numpy.typing import NDArray
 
-from hippo_stdp.engine.given_spikes.events import NO_TIMES, SAME_INSTANT_S, Events, Times, in_order
-from hippo_stdp.engine.given_spikes.run import TAIL_S, Solver, Start, Weights
+from hippo_stdp.engine.given_spikes.events import (
+    NO_SWITCHES,
+    NO_TIMES,
+    SAME_INSTANT_S,
+    Events,
+    Switches,
+    Times,
+)
+from hippo_stdp.engine.given_spikes.run import FACTOR_TAIL_S, TAIL_S, Solver, Start, Weights
 from hippo_stdp.engine.given_spikes.source import LOOK, PRE, SENT
 from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.recordings.trains import train_seconds
+from hippo_stdp.models.factors import Factors
 from hippo_stdp.models.membrane import reads_last_spikes, with_delays
 from hippo_stdp.models.rewriting import held_at, unbounded
 from hippo_stdp.models.rule import Plasticity
@@ -47,10 +56,14 @@ class Conditions(Description):
         start, stop = (-np.inf if self.start is None else self.start), (np.inf if self.stop is None else self.stop)
         return times[(times >= float(start)) & (times <= float(stop))]
 
-    def covering(self, first_s: float, last_s: float) -> Self:
-        """With `start` and `stop` settled, for spikes from `first_s` to `last_s`. As in Brian2, time starts at 0."""
+    def covering(self, first_s: float, last_s: float, edges_s: Times) -> Self:
+        """With `start` and `stop` settled, for events from `first_s` to `last_s`, and third factors with these edges.
+
+        As in Brian2, time starts at 0.
+        """
         start = min(first_s, 0.0) * second if self.start is None else self.start
         last = max(last_s * second, start) + max(self.axonal_delay, self.dendritic_delay) + TAIL_S * second
+        last = max(last, (edges_s.max(initial=-np.inf) + FACTOR_TAIL_S) * second)
         return self.updated({"start": start, "stop": last if self.stop is None else self.stop})
 
 
@@ -75,7 +88,8 @@ def train(name: str, spikes: Any) -> Times:
 class Pairs(NamedTuple):
     """Synapses that run together: the spikes of their sources and targets, labelled from 0, and which they join.
 
-    `numbers` are the pairs' places among all of a prediction's, and give each its own noise.
+    `numbers` are the pairs' places among all of a prediction's, and give each its own noise. `switches` are each
+    target's third factors, for a rule that reads any.
     """
 
     sent: Events
@@ -83,6 +97,7 @@ class Pairs(NamedTuple):
     sources: NDArray[np.int64]
     targets: NDArray[np.int64]
     numbers: NDArray[np.int64]
+    switches: Sequence[Switches] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -114,6 +129,7 @@ class Predictor:
         self.rewards = rewards if strings.on_reward else NO_TIMES
         self.first_s, self.stop_s = first_s, float(conditions.stop or 0)
         self.bounded, self.stepped = conditions.bounded and not summing, self.solver.stepping != "exact"
+        self.in_matrix = not (self.stepped or self.solver.code.factors)
         self._start = self.solver.start(self.w0, float(conditions.start or 0))
         if self.stepped:
             self._start = self.solver.after_silence(self._start, first_s, conditions.seed)
@@ -156,8 +172,15 @@ class Predictor:
     def _looks(self) -> Times:
         return np.linspace(self.first_s, self.stop_s, _LOOKS + 1) if self.stepped else NO_TIMES
 
-    def one(self, pre: Times, post: Times) -> Prediction:
-        events = self.solver.events([pre + self.delays_s[0]], post + self.delays_s[1], self.rewards, self._looks())
+    def switches(self, factors: Sequence[Factors]) -> list[Switches]:
+        """For each of some targets. Those that share their factors share the result."""
+        shared = {id(each): each for each in factors}
+        found = {key: self.solver.switches(each).between(self.first_s, self.stop_s) for key, each in shared.items()}
+        return [found[id(each)] for each in factors]
+
+    def one(self, pre: Times, post: Times, factors: Factors) -> Prediction:
+        arrivals = [pre + self.delays_s[0]], post + self.delays_s[1]
+        events = self.solver.events(*arrivals, self.rewards, self._looks(), self.switches([factors])[0])
         states, ends = self.solver.watched_course(events, self._start, self.conditions.seed)
         course = pd.DataFrame({"time_s": states.time_s, "w": states.w_0})
         if "w_variance_0" in states:
@@ -169,35 +192,49 @@ class Predictor:
         )
         return Prediction(dw, self.w0, course, responses.reset_index(drop=True), spikes, bool(self._met_bound(*ends)))
 
-    def work(self, sent: NDArray[np.int64], received: NDArray[np.int64], pairs: int) -> float:
-        """Roughly the number of updates in one run of some `Pairs`, from each source's and each target's spikes."""
-        if not self.stepped:
+    def work(
+        self, sent: NDArray[np.int64], received: NDArray[np.int64], pairs: int, factors: Sequence[Factors]
+    ) -> float:
+        """Roughly the number of updates in one run of some `Pairs`, from its units' spikes and its targets' factors."""
+        if self.in_matrix:
             return self.solver.matrix_work(int(sent.sum()), int(received.sum()), (len(sent), len(received)))
-        return pairs * self.solver.work(sent.mean() + received.mean(), self.stop_s - self.first_s)
+        events = sent.mean() + np.mean([len(each.times) for each in self.switches(factors)])
+        if self.solver.ignores_post:
+            pairs = min(pairs, len(sent) * len({*map(id, factors)}))
+        else:
+            events += received.mean()
+        return pairs * self.solver.work(events, self.stop_s - self.first_s)
 
     def prepare(self, work: float) -> None:
-        if self.stepped:
-            self.solver.prepare(work)
-        else:
+        if self.in_matrix:
             self.solver.prepare_matrix(work, self.bounded)
+        else:
+            self.solver.prepare(work)
 
     def _weights(self, pairs: Pairs, start: Start, marks: Times, rewards: Times, *labels: int) -> Weights:
         """Each pair's weight at `marks`, of which the last is the end. `labels` tell one run's noise from another's."""
         sent, received = pairs.sent.later(self.delays_s[0]), pairs.received.later(self.delays_s[1])
-        if not self.stepped:
+        if self.in_matrix:
             every = self.solver.matrix(sent, received, pairs.shape, start, marks[:-1], self.bounded)
             return Weights(*(each[..., pairs.sources, pairs.targets] for each in every))
         pre, post = (
             [side.times[side.kinds == unit] for unit in range(count)]
             for side, count in zip((sent, received), pairs.shape, strict=True)
         )
-        found = []
+        found, known, deaf = [], dict[Any, Any](), self.solver.ignores_post
         for source, target, place in zip(pairs.sources, pairs.targets, pairs.numbers.tolist(), strict=True):
-            events = self.solver.events([pre[source]], post[target], rewards, marks)
-            # A delay may bring a spike to the synapse after the last mark.
-            ended = in_order([events, (events.times[-1:], LOOK)])
-            seen, *ends = self.solver.weights(ended, start, self.conditions.seed + place, *labels)
-            found.append((np.delete(seen, -2), *ends))
+            switches = pairs.switches[target] if pairs.switches else NO_SWITCHES
+            # Under a rule that ignores their spikes, targets with the same factors are alike.
+            if (key := (source, id(switches)) if deaf else place) not in known:
+                own = switches.between(start.time_s, marks[-1])
+                events = self.solver.events([pre[source]], NO_TIMES if deaf else post[target], rewards, marks, own)
+                # A delay may bring a spike to the synapse after the last mark.
+                ended = events._replace(
+                    times=np.append(events.times, events.times[-1]), kinds=np.append(events.kinds, LOOK)
+                )
+                seen, *ends = self.solver.weights(ended, start, self.conditions.seed + place, *labels)
+                known[key] = np.delete(seen, -2), *ends
+            found.append(known[key])
         return Weights(*(np.array(each).T for each in zip(*found, strict=True)))
 
     def changes(self, pairs: Pairs) -> tuple[Times, NDArray[np.bool_]]:
@@ -219,7 +256,7 @@ class Predictor:
             part = (-np.inf if block == 0 else begin_s, np.inf if block == len(edges) else end_s)
             own = pairs._replace(sent=pairs.sent.between(*part), received=pairs.received.between(*part))
             rewards = self.rewards[slice(*np.searchsorted(self.rewards, part))]
-            start = self._start._replace(time_s=begin_s) if self.stepped else self._start
+            start = self._start if self.in_matrix else self._start._replace(time_s=begin_s)
             marks = np.array([min(end_s + TAIL_S, self.stop_s)])
             changes.append(self._weights(own, start, marks, rewards, draw, block).seen[-1] - self.w0)
         return np.array(changes)

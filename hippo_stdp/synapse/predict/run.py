@@ -14,17 +14,19 @@ from hippo_stdp.engine.given_spikes.run import not_finite, refuse_too_much
 from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.errors import naming
 from hippo_stdp.io.recordings import spike_table
+from hippo_stdp.models.factors import Factors, refuse_misspelt
 from hippo_stdp.models.lookup import named_rules
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rewriting import unbounded
 from hippo_stdp.results.tables import plain_rows
 from hippo_stdp.settings.fields import plain
 from hippo_stdp.synapse.predict.control import COLUMNS, Control
+from hippo_stdp.synapse.predict.factors import GivenFactors
 from hippo_stdp.synapse.predict.observation import stored
 from hippo_stdp.synapse.predict.predictor import Conditions, Predictor, train
 from hippo_stdp.synapse.predict.report import Prediction, Predictions, scaled
 from hippo_stdp.synapse.predict.units import Units
-from hippo_stdp.synapse.untested import NEEDS_REWARD, needs_reward
+from hippo_stdp.synapse.untested import factor_notes, unmet_need
 
 
 def predict(
@@ -45,6 +47,7 @@ def predict(
     header: Any = None,
     intervals: Any = None,
     rewards: Any = None,
+    factors: Any = None,
     surrogates: int | None = None,
     jitter: Quantity = 500 * ms,
     start: Quantity | None = None,
@@ -57,7 +60,8 @@ def predict(
 
     `pre` and `post` are two trains; or they name units of the recording `spikes`, and default to all. One rule on two
     trains gives a `Prediction`. Anything else gives `Predictions`, with a control of 20 `surrogates` in which the
-    presynaptic spikes are shifted within `jitter`. docs/predict.md describes the rest.
+    presynaptic spikes are shifted within `jitter`. `factors` says when each third factor is on, as in
+    ``{"plateau": [[1, 1.3]]*second}``. docs/predict.md describes the rest.
     """
     rules = named_rules(rule)
     conditions = Conditions(
@@ -75,13 +79,19 @@ def predict(
     rewarded = conditions.within(NO_TIMES if rewards is None else train("rewards", rewards))
     if spikes is None:
         units = Units.of_two(pre, post, intervals, conditions)
+        labels = units.labels
     else:
         table = spike_table(
             spikes, time_unit, sampling_rate=sampling_rate, variable=variable, time=time, unit=unit, header=header
         )
         units = Units.of_recording(table, pre, post, intervals, conditions)
-    first_s = min([units.first_s, *rewarded[:1]])
-    settled = conditions.covering(first_s, max([units.last_s, *rewarded[-1:]]))
+        labels = table.unit.unique().tolist()
+    given = GivenFactors.of(factors, labels, [units.labels[unit] for unit in np.unique(units.pairs[:, 1])])
+    read = {name for each in rules.values() for name in each.factor_names}
+    refuse_misspelt(given.names, read)
+    edges_s = conditions.within(given.edges_s(read))
+    first_s = min([units.first_s, *rewarded[:1], edges_s.min(initial=np.inf)])
+    settled = conditions.covering(first_s, max([units.last_s, *rewarded[-1:]]), edges_s)
     # The course of a recording begins at its first spike, which may be years after its clock's zero.
     if spikes is None or conditions.start is not None:
         first_s = float(settled.start or 0)
@@ -89,44 +99,60 @@ def predict(
     for label, each in rules.items():
         with naming(label):
             predictors[label] = Predictor(each, settled, rewarded, first_s)
-    unrewarded = {label for label, each in rules.items() if rewards is None and needs_reward(each)}
+    needs = {
+        label: "" if rewards is not None and each.as_rule().on_reward else unmet_need(each, given.names)
+        for label, each in rules.items()
+    }
 
     alone = spikes is None and not surrogates and not isinstance(rule, list | tuple | Mapping)
     control = Control.of(units, 0 if alone else surrogates, jitter, settled.seed)
-    notes = [*units.notes(), *control.notes()]
+    notes = [*units.notes(), *given.notes(units.first_s, units.last_s), *control.notes()]
+    if read & {*given.names} and control.tested.any():
+        longer = " A plateau's window lasts seconds, so give a jitter such as '10 s' to test timing against it."
+        notes.append(
+            "The control leaves the third factors in place." + longer * ("plateau" in read and control.jitter_s < 5)
+        )
     if alone:
         ((label, only),) = predictors.items()
-        one = _one(only, units, label in unrewarded)
-        notes += _notes(label, only, units, np.array([one.dw]), int(bool(one.met_bound)), label in unrewarded)
+        one = _one(only, units, given, needs[label])
+        notes += _notes(label, only, units, np.array([one.dw]), int(bool(one.met_bound)), needs[label])
+        notes += factor_notes(label, only.rule, given.names)
         return replace(one.scaled(only.rule.w_scale), notes=(*notes, *_readout_notes(predictors)))
 
-    tables = _tables(predictors, unrewarded, control, progress)
+    tables = _tables(predictors, needs, given, control, progress)
     settings = {"rules": {label: each.to_dict() for label, each in rules.items()}, **settled.to_dict()}
     settings |= {"surrogates": control.surrogates, "jitter_s": control.jitter_s, "rewards": len(rewarded)}
     settings |= {} if intervals is None else {"intervals_s": stored(intervals)}
+    if given.names:
+        settings["factors"], tables["factors"] = list(given.names), given.table
     for label, rows in tables["changes"].groupby("rule", sort=False):
         dw = rows.dw / float(rules[label].w_scale)
-        notes += _notes(label, predictors[label], units, dw, int(rows.met_bound.sum()), label in unrewarded)
+        notes += _notes(label, predictors[label], units, dw, int(rows.met_bound.sum()), needs[label])
+        notes += factor_notes(label, rules[label], given.names)
     notes += _readout_notes(predictors)
     return Predictions("predict", units.title(), _summary(tables["changes"], units), tables, settings, tuple(notes))
 
 
-def _one(predictor: Predictor, units: Units, unrewarded: bool) -> Prediction:
-    one = predictor.one(*units.only_pair())
-    if unrewarded or not len(units.shared_by(0)):
+def _one(predictor: Predictor, units: Units, given: GivenFactors, need: str) -> Prediction:
+    one = predictor.one(*units.only_pair(), given.at(units.labels[units.pairs[0, 1]]))
+    if need or not len(units.shared_by(0)):
         return replace(one, dw=np.nan, course=one.course.assign(w=np.nan), met_bound=None)
     return one
 
 
 def _tables(
-    predictors: Mapping[str, Predictor], unrewarded: set[str], control: Control, progress: bool
+    predictors: Mapping[str, Predictor], needs: Mapping[str, str], given: GivenFactors, control: Control, progress: bool
 ) -> dict[str, pd.DataFrame]:
     units, counts = control.units, np.array([len(each) for each in control.units.trains])
     runs, batches = 1 + control.surrogates * bool(control.tested.any()), control.batches
+    factors = [[given.at(units.labels[unit]) for unit in own.targets] for own in batches]
     works = {
-        label: [round(each.work(counts[own.sources], counts[own.targets], len(own.numbers))) for own in batches]
+        label: [
+            round(each.work(counts[own.sources], counts[own.targets], len(own.numbers), met))
+            for own, met in zip(batches, factors, strict=True)
+        ]
         for label, each in predictors.items()
-        if label not in unrewarded
+        if not needs[label]
     }
     for label, work in works.items():
         hint = f"{label} changes between spikes, which is slow. " * predictors[label].stepped
@@ -136,8 +162,8 @@ def _tables(
     with progress_bar("Predicting" if progress else None, sum(map(sum, works.values()))) as bar:
         for label, predictor in predictors.items():
             with naming(label):
-                one = _one(predictor, units, label in unrewarded) if len(units.pairs) == 1 else None
-                found = _changes(predictor, one, control, works.get(label, []), bar.update)
+                one = _one(predictor, units, given, needs[label]) if len(units.pairs) == 1 else None
+                found = _changes(predictor, one, control, factors, works.get(label, []), bar.update)
             scale = predictor.rule.w_scale
             rows.append(scaled(units.describe_pairs().assign(w0=predictor.w0).join(found), scale))
             rows[-1].insert(0, "rule", label)
@@ -147,9 +173,14 @@ def _tables(
 
 
 def _changes(
-    predictor: Predictor, one: Prediction | None, control: Control, works: list[int], report: Callable[[int], Any]
+    predictor: Predictor,
+    one: Prediction | None,
+    control: Control,
+    factors: list[list[Factors]],
+    works: list[int],
+    report: Callable[[int], Any],
 ) -> pd.DataFrame:
-    """A row for each pair. `works` has the work of each batch, and is empty for a rule that cannot be tested."""
+    """A row for each pair. `factors` and `works` are those of each batch. A rule that cannot be tested has no work."""
     count = len(control.units.pairs)
     dw, met_bound, found = np.full(count, np.nan), np.zeros(count, dtype=bool), np.full((len(COLUMNS), count), np.nan)
     # A bound erases what came before it and crowds the surrogates together, so the control runs without it.
@@ -157,8 +188,8 @@ def _changes(
     if free:
         free.prepare(sum(works) * (1 + control.surrogates))
     predictor.prepare(0 if one else sum(works))
-    for batch, work in zip(control.batches, works, strict=False):
-        pairs = control.units.spikes_of(batch)
+    for batch, met, work in zip(control.batches, factors, works, strict=False):
+        pairs = control.units.spikes_of(batch)._replace(switches=predictor.switches(met))
         dw[batch.numbers], met_bound[batch.numbers] = (one.dw, one.met_bound) if one else predictor.changes(pairs)
         if not np.isfinite(dw[batch.numbers]).all():
             raise not_finite("for some pairs")
@@ -194,10 +225,11 @@ def _of_pairs(rows: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def _notes(label: str, predictor: Predictor, units: Units, dw: Any, met_bound: int, unrewarded: bool) -> Iterator[str]:
+def _notes(label: str, predictor: Predictor, units: Units, dw: Any, met_bound: int, need: str) -> Iterator[str]:
     rule, strings = predictor.rule, predictor.rule.as_rule()
-    if unrewarded:
-        yield f"{label} is untested: it {NEEDS_REWARD}, and none was given. Give their times with --rewards (rewards=)."
+    if need:
+        flag = "rewards" if strings.on_reward else "factors"
+        yield f"{label} is untested: it {need}, and none was given. Give their times with --{flag} ({flag}=)."
     elif strings.on_reward and not len(predictor.rewards):
         yield f"{label} got no rewards, so it shows only what happens without them."
     if cell_variables(strings):

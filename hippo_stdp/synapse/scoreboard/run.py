@@ -1,6 +1,6 @@
 """Every rule against every set of measurements."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 from hippo_stdp.analysis.misfit import misfit
 from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.errors import InputError, naming
-from hippo_stdp.io.measurements import DataSet, data_sets, points_table, reading_notes
+from hippo_stdp.io.measurements import SHIPPED, DataSet, data_sets, points_table, reading_notes
+from hippo_stdp.models.factors import refuse_misspelt
 from hippo_stdp.models.lookup import named_rules
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.presets import PRESETS
@@ -18,7 +19,7 @@ from hippo_stdp.results.tables import plain_rows
 from hippo_stdp.synapse.caveats import cap_notes, induction_notes, saturation_notes
 from hippo_stdp.synapse.inductions import InductionPredictor
 from hippo_stdp.synapse.scoreboard.report import Scoreboard
-from hippo_stdp.synapse.untested import NEEDS_REWARD, needs_reward
+from hippo_stdp.synapse.untested import unmet_need
 
 MAX_RULES, MAX_DATA_SETS = 60, 30
 
@@ -33,11 +34,12 @@ def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -
     for count, limit, things in ((len(named), MAX_RULES, "rules"), (len(sets), MAX_DATA_SETS, "data sets")):
         if count > limit:
             raise InputError(f"A scoreboard holds up to {limit} {things}, not {count}. Make several.")
+    refuse_misspelt_columns(named.values(), sets)
     points, rows = points_table(sets), []
     with progress_bar("Scoring" if progress else None, len(named)) as bar:
         for label, rule in named.items():
             predicted = predictor_for(label, rule, sets).kept_changes()
-            predicted[_untested_points(rule, points)] = np.nan
+            predicted[_untested_points(rule, points, sets)] = np.nan
             rows.append(points[["data", "change", "sem"]].assign(rule=label, point=points.index, predicted=predicted))
             bar.update()
     predictions = pd.concat(rows, ignore_index=True)[["rule", "data", "point", "change", "sem", "predicted"]]
@@ -48,6 +50,7 @@ def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -
         "errors": {label: plain_rows(own.set_index("data")[["error"]].T)[0] for label, own in by_rule},
         "untested": {label: list(own.data[own.untested]) for label, own in by_rule if own.untested.any()},
         "errors_no_change": dict(zip(scores.data, scores.error_no_change, strict=True)),
+        "errors_constant": dict(zip(scores.data, scores.error_constant, strict=True)),
         "fitted_on": {label: list(own.data[own.fitted]) for label, own in by_rule if own.fitted.any()},
     }
     tables = {"scores": scores, "points": points, "predictions": predictions}
@@ -56,9 +59,21 @@ def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -
     return Scoreboard("scoreboard", title, summary, tables, settings, _notes(scores, predictions, named, sets))
 
 
-def _untested_points(rule: Plasticity, points: pd.DataFrame) -> pd.Series:
-    """No protocol gives a reward, and a held voltage reaches only a rule that reads it."""
-    return (points.clamp_mv.notna() & (not cell_variables(rule.as_rule()))) | needs_reward(rule)
+def _untested_points(rule: Plasticity, points: pd.DataFrame, sets: Iterable[DataSet]) -> pd.Series:
+    """No protocol gives a reward, only some give factors, and a held voltage reaches only a rule that reads it."""
+    unmet = [each.name for each in sets if unmet_need(rule, factors_given(rule, [each]))]
+    return (points.clamp_mv.notna() & (not cell_variables(rule.as_rule()))) | points.data.isin(unmet)
+
+
+def refuse_misspelt_columns(rules: Iterable[Plasticity], sets: Iterable[DataSet]) -> None:
+    own = {name for each in sets if each.name not in SHIPPED for name in each.factors}
+    refuse_misspelt(own, {name.lower() for rule in rules for name in rule.factor_names})
+
+
+def factors_given(rule: Plasticity, sets: Iterable[DataSet]) -> list[str]:
+    """The third factors of some data, as the rule spells those that it reads."""
+    spelt = {name.lower(): name for name in rule.factor_names}
+    return list(dict.fromkeys(spelt.get(name, name) for each in sets for name in each.factors))
 
 
 def predictor_for(label: str, rule: Plasticity, sets: list[DataSet]) -> InductionPredictor:
@@ -90,9 +105,10 @@ def _scores(predictions: pd.DataFrame, rules: Mapping[str, Plasticity], sets: Ma
             "points": len(own),
             "error": misfit(own.predicted, own.change, own["sem"]),
             "error_no_change": misfit(0, own.change, own["sem"]),
+            "error_constant": misfit(np.average(own.change, weights=own["sem"] ** -2), own.change, own["sem"]),
             "rms_miss": np.sqrt(misfit(own.predicted, own.change, 1)),
             "fitted": sets[name].trained(rules[label].fitted_on),
-            "untested": _untested_points(rules[label], own).any(),
+            "untested": _untested_points(rules[label], own, [sets[name]]).any(),
         }
         for (label, name), own in predictions.groupby(["rule", "data"], sort=False)
     )
@@ -110,16 +126,26 @@ def _notes(
     if failed := list(scores.rule[scores.error.isna() & ~scores.untested].unique()):
         notes.append(f"- The weight became NaN or infinite under {', '.join(failed)}. Check for a missing clip.")
     for label, own in scores[scores.untested].groupby("rule", sort=False):
-        if needs_reward(rules[str(label)]):
-            notes.append(f"{label} is untested: it {NEEDS_REWARD}, and these protocols give none.")
-        else:
+        rule, names = rules[str(label)], set(own.data)
+        if unmet := [each.name for each in sets if unmet_need(rule, factors_given(rule, [each]))]:
+            where = f" on {', '.join(unmet)}" * (len(unmet) < len(sets))
+            notes.append(f"{label} is untested{where}: it {unmet_need(rule)}, and these protocols give none.")
+        if clamped := [each.name for each in sets if each.name in names.difference(unmet)]:
             notes.append(
-                f"{label} is untested on {', '.join(own.data)}: a held voltage means nothing to a rule that sees only "
+                f"{label} is untested on {', '.join(clamped)}: a held voltage means nothing to a rule that sees only "
                 "spikes. To score it, give the rows without clamp_mv as a data set of their own."
+            )
+    for factor in dict.fromkeys(name for each in sets for name in each.factors):
+        giving = [each.name for each in sets if factor in each.factors]
+        scored = scores.rule[scores.data.isin(giving) & ~scores.untested].unique()
+        if deaf := [label for label in scored if factor not in map(str.lower, rules[label].factor_names)]:
+            notes.append(
+                f"These rules do not read {factor}, and were scored on {', '.join(giving)} as if none had been given: "
+                f"{', '.join(deaf)}."
             )
     for label, rule in rules.items():
         notes += [
-            *induction_notes(label, rule),
+            *induction_notes(label, rule, [name for name in factors_given(rule, sets) if name in rule.factor_names]),
             *cap_notes(label, rule, predictions.predicted[predictions.rule == label]),
         ]
     notes += saturation_notes(rules, predictions)

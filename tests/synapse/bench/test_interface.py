@@ -107,4 +107,7 @@ def test_every_preset_runs_in_every_protocol(name, tmp_path):
     report = hs.bench(name, [*PRESETS, "ca3+tagging", "ca3+depressing+weight_limits", ROOT / "models/triplet.toml"])
     report.save(tmp_path / "report")
     assert repr(hs.load(tmp_path / "report")) == repr(report)
-    assert report.changes.change.notna().all() or name in ("voltage_pairing", "tagging")
+    assert report.changes.change[report.changes.remark != "untested"].notna().all() or name in (
+        "voltage_pairing",
+        "tagging",
+    )

@@ -1,0 +1,28 @@
+"""What the ready-made protocols give to a rule that reads third factors."""
+
+import numpy as np
+import pytest
+
+import hippo_stdp as hs
+from hippo_stdp.circuits.formation import formation_network
+from hippo_stdp.circuits.modulation import Phase
+from hippo_stdp.protocols import sequence
+from tests.support import SMALL
+
+
+def test_taught_cells_get_a_plateau_and_no_others_do():
+    both = hs.Rule(on_pre="w = clip(plateau/2 + dopamine, w, w_max)", factors="plateau, dopamine")
+    result = hs.protocols.autoassoc.run(mode="numpy", progress=False, settings={**SMALL, "rule": both})
+    weights, taught = result.pathway_weights("recurrent"), np.flatnonzero(result.patterns.any(axis=0))
+    changed = weights[weights.w > 0.1]
+    assert set(changed.post) == set(taught) and changed.w.to_numpy() == pytest.approx(0.5)
+    assert "The rule of recurrent reads dopamine, which nothing gives, so it is zero throughout." in result.notes
+
+
+def test_a_rule_sees_the_acetylcholine_of_each_phase():
+    settings = sequence.EXPERIMENT.settings.updated(
+        {"rule": hs.Rule(on_pre="w += acetylcholine", factors="acetylcholine")}
+    )
+    for level in (0, 0.6):
+        network = formation_network(settings, phase=Phase(acetylcholine=level))
+        assert network["excitatory"].values["acetylcholine"] == level
