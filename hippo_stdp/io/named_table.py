@@ -20,7 +20,7 @@ from hippo_stdp.io.raw_table import RawTable, is_number
 from hippo_stdp.io.recordings.chosen import NO_HEADER
 
 Known = Callable[[Sequence[str]], int]
-_UNIT = re.compile(r"(?i)[(\[]?(ms|s|hz|mv|cm|mm|m|px|%|-|)[)\]]?")
+_UNIT = re.compile(r"(?i)[(\[]?(ms|s|min|hz|mv|cm|mm|m|px|%|-|)[)\]]?")
 _MOST_LISTED = 30
 # What every shell leaves alone between double quotes.
 _TYPABLE = re.compile(r"(?!(?i:none)$)[-+\w ()\[\]%.,:/#]{1,60}")

@@ -1,7 +1,8 @@
 """Third factors where there are spike times but no cells: when each is on, and at what level."""
 
 from collections.abc import Collection, Iterable, Mapping
-from difflib import get_close_matches
+from difflib import SequenceMatcher
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -69,8 +70,8 @@ def edges_s(factors: Factors) -> NDArray[np.float64]:
 
 
 def refuse_misspelt(given: Collection[str], read: Collection[str]) -> None:
-    """A factor that no rule reads is allowed, so that rules can be swapped, unless it resembles one that is missing."""
-    missing = {name.casefold(): name for name in read if name not in given}
-    for name in (each for each in given if each not in read):
-        if near := get_close_matches(name.casefold(), missing, n=1, cutoff=0.75):
-            raise InputError(f"No rule reads the factor {name}. Did you mean {missing[near[0]]}?")
+    """A factor that no rule reads is allowed, so that rules can be swapped, unless it resembles one that is read."""
+    for name, known in product((each for each in given if each not in read), sorted(read)):
+        # Beside dopamine itself, dopamine_d2 may well be meant.
+        if SequenceMatcher(None, name.casefold(), known.casefold()).ratio() >= (0.85 if known in given else 0.75):
+            raise InputError(f"No rule reads the factor {name}. Did you mean {known}?")

@@ -133,6 +133,7 @@ def test_the_command_reads_factors(text, flags, tmp_path, capsys):
     ("factors", "complaint"),
     [
         ({"dopamin": 1}, "Did you mean dopamine"),
+        ({"dopamine": 1, "Dopamine": 1}, "Did you mean dopamine"),
         ({"dopamine": [[1, 2]]}, "with their unit"),
         ({"dopamine": [1, 2, 3] * second}, "rows of start and stop"),
         ({"dopamine": [[2, 1]] * second}, "later than start"),

@@ -41,7 +41,10 @@ def fitted_kernel(rows: pd.DataFrame, detectable: float) -> Kernel:
     if not changes.max() >= detectable or min((lags_s > 0).sum(), (lags_s < 0).sum()) < 2:
         return Kernel(np.nan, np.nan, np.nan)
     start, bounds = [1 + changes.max(), 1, 1], ([1, 0.01, 0.01], np.inf)
-    return Kernel(*least_squares(lambda values: Kernel(*values).change(lags_s) - changes, start, bounds=bounds).x)
+    gain, *taus_s = least_squares(lambda values: Kernel(*values).change(lags_s) - changes, start, bounds=bounds).x
+    # A side with no gain at any of its lags has no time constant to show.
+    sides = (changes[side].max() >= detectable for side in (lags_s > 0, lags_s < 0))
+    return Kernel(gain, *(tau_s if gains else np.nan for tau_s, gains in zip(taus_s, sides, strict=True)))
 
 
 def _as_published(seen: Seen, name: str) -> bool:

@@ -22,6 +22,7 @@ from hippo_stdp.synapse.scoreboard.report import Scoreboard
 from hippo_stdp.synapse.untested import unmet_need
 
 MAX_RULES, MAX_DATA_SETS = 60, 30
+_MOST_NAMED = 5
 
 
 def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -> Scoreboard:
@@ -139,9 +140,9 @@ def _notes(
         giving = [each.name for each in sets if factor in each.factors]
         scored = scores.rule[scores.data.isin(giving) & ~scores.untested].unique()
         if deaf := [label for label in scored if factor not in map(str.lower, rules[label].factor_names)]:
+            named = f": {', '.join(deaf)}" if len(deaf) <= _MOST_NAMED else f" ({len(deaf)} of {len(scored)})"
             notes.append(
-                f"These rules do not read {factor}, and were scored on {', '.join(giving)} as if none had been given: "
-                f"{', '.join(deaf)}."
+                f"Rules that do not read {factor} were scored on {', '.join(giving)} as if none had been given{named}."
             )
     for label, rule in rules.items():
         notes += [
