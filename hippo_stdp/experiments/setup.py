@@ -35,6 +35,9 @@ class _Trial(Simulation):
 
     drawn: _Drawn
 
+    def announce(self, runner: Runner) -> None:
+        """The experiment's own runs say what is slow or lacks a third factor."""
+
     def wire(self, network: Network, folder: Path) -> None:
         if (key := (self.seeds.wiring, same_files(network))) not in self.drawn:
             super().wire(network, (kept := TemporaryFolder()).path)

@@ -236,7 +236,8 @@ class Result(Recording):
 
 
 def about_missing_factors(projection: str, factors: list[str]) -> str:
-    return f"The rule of {projection} reads {' and '.join(factors)}, which nothing gives, so it is zero throughout."
+    names, subject = " and ".join(factors), "it is" if len(factors) == 1 else "they are"
+    return f"The rule of {projection} reads {names}, which nothing gives, so {subject} zero throughout."
 
 
 def _check(folder: Path, stated: Mapping[str, Any]) -> None:
