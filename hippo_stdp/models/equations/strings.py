@@ -373,7 +373,8 @@ class Scope:
         near = get_close_matches(name, self.own, n=1) or get_close_matches(name.lower(), self.own, n=1)
         advice = f"Did you mean {near[0]}? If not, give" if near else "Give"
         cell = f", or write {name}_post for a variable of the postsynaptic cell" * self.outside(f"{name}_post")
-        return f"{advice} it a value in parameters{cell}."
+        factor = " If it is a third factor, name it in factors." * bool(cell)
+        return f"{advice} it a value in parameters{cell}.{factor}"
 
     def check_expression(self, code: str, dimensions: Any) -> None:
         if self.check_names(get_identifiers(code)):
