@@ -12,7 +12,7 @@ from hippo_stdp.circuits.ca3 import Numerics
 from hippo_stdp.errors import SettingError
 from hippo_stdp.plots.style import DARK
 from hippo_stdp.protocols.shared import delay_activity, shapes
-from hippo_stdp.settings.fields import Description, description, flag, integer, number, section, setting
+from hippo_stdp.settings.fields import Description, description, flag, integer, number, optional, section, setting
 
 RULE = hs.Rule(
     equations="""dz_in/dt = -z_in/tau : 1
@@ -105,6 +105,7 @@ class Settings(Description):
     scored: Quantity = setting("400 s", number("s", least=0.1))
     control: Quantity = setting("100 s", number("s", least=0.1))
     recorded: int = setting(1024, integer(1, CELLS))
+    interval: Quantity | None = setting(None, optional(number("ms", above=0, most=10_000)), stored_if_empty=False)
     simulation: Numerics = section(Numerics, Numerics(dt=0.1 * ms, cell_precision="single"))
 
     def check(self) -> None:
@@ -140,9 +141,10 @@ def network(setup: hs.Setup[Settings]) -> hs.Network:
     rule, one = settings.rule + short_term, settings.one
     # ShortTerm transmits w after a rest, where the paper transmits w times the chance of release.
     excite: dict[str, Any] = {"deliver": "g_ampa += gain*w", "parameters": {"gain": RELEASE / one}}
-    if settings.consolidates:
+    excite["interval"] = settings.interval
+    if settings.consolidates and settings.interval is None:
         # The authors' interval. The usual one is far shorter, as it allows for reference weights that never occur.
-        excite["interval"] = 1.2 * second
+        excite["interval"] = min(settings.rule.as_rule().parameters["tau_ref"] / 1000, 1.2 * second)
     fields = shapes.discs(CELLS, 8, setup.random("fields"))
     net.projection("input", sheet, exc, fields, rule, w0=0.5 * one, **excite)
     net.projection("e_to_e", exc, exc, own.chance, rule, w0=0.1 * one, **excite)
@@ -169,6 +171,8 @@ def showings(setup: hs.Setup[Settings]) -> pd.DataFrame:
         for turn in count():
             on_s, off_s = float(own.on), float(own.off)
             half, shape = divmod(turn % (4 * settings.shapes), settings.shapes)
+            # Cues take turns the other way round, so that a learnt order cannot pass for recall.
+            shape = -shape if phase == "cues" else shape
             if not own.regular:
                 on_s, off_s = max(0.002, random.normal(on_s, on_s / 3)), random.exponential(off_s)
                 shape, half = random.integers([settings.shapes, 4])
@@ -253,7 +257,7 @@ def figure(result: hs.Result, figure: Any) -> None:
     learnt, shuffled = result.controls["learnt"], result.controls.get("shuffled")
     cues_s = shuffled.start_s if shuffled else max(result.stop_s - 60, learnt.start_s)
     panels = [
-        ("A", "The end of learning: whole shapes", result, max(learnt.start_s - 90, 0), learnt.start_s, first),
+        ("A", "Whole shapes, up to the end of learning", result, max(learnt.start_s - 90, 0), learnt.start_s, first),
         ("B", "Cues of half a shape", result, cues_s, min(cues_s + 60, result.stop_s), last),
         (
             "C",
@@ -277,7 +281,7 @@ def figure(result: hs.Result, figure: Any) -> None:
             picture, colour = drawn.reshape(shapes.SIDE, -1).astype(float), f"C{first.columns.get_loc(name)}"
             axes["D"].contourf(picture, [0.5, 1], colors=colour, alpha=0.6, origin="upper")
     axes["D"].set(title="D  The shapes", aspect="equal", xlabel="pixel", ylabel="pixel")
-    axes["E"].hist(learnt.pathway_weights("e_to_e").w, 80, log=True, color=DARK)
+    axes["E"].hist(learnt.pathway_weights("e_to_e").w, 80, log=True, color=DARK, histtype="stepfilled")
     axes["E"].set(title="E  Recurrent weights after learning", xlabel="w", ylabel="synapses")
     name = "w_ref" if ("e_to_e", "w_ref") in result.traces else "w"
     axes["F"].plot(result.trace("e_to_e", name).iloc[:, ::20], color=DARK, linewidth=0.5, alpha=0.5)

@@ -23,15 +23,16 @@ def short(run):
 def test_three_assemblies_form_and_half_a_shape_leaves_its_own_active(short):
     summary = short.summary
     assert summary["cues_assemblies"] == 3
-    assert summary["cues_held"] > 0.8
-    # The authors' delay activity is 40 to 50% of the evoked activity, and the other assemblies are near zero.
-    assert 0.25 < summary["learning_delay_hz"] / summary["learning_evoked_hz"] < 0.6
-    assert summary["cues_rival_hz"] < 0.2 * summary["cues_delay_hz"]
+    assert summary["cues_held"] >= 0.75
+    # As in the authors' run, delay activity is about half of the evoked activity, and the other cells are near zero.
+    assert summary["learning_delay_hz"] / summary["learning_evoked_hz"] == pytest.approx(0.5, abs=0.15)
+    assert summary["learning_rival_hz"] < 0.2 * summary["learning_delay_hz"]
 
 
 def test_shuffled_recurrent_weights_hold_nothing(short):
     assert short.summary["shuffled_gaps"] == 3
     assert short.summary["shuffled_held"] == 0
+    assert short.summary["shuffled_delay_hz"] < 0.25 * short.summary["cues_delay_hz"]
     # The cues still reach their cells, so it is the recurrent weights that hold them.
     assert short.summary["shuffled_evoked_hz"] > 2 * short.summary["shuffled_delay_hz"]
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from brian2 import second
-from numpy.typing import NDArray
 from scipy.signal import find_peaks
 
 import hippo_stdp as hs
@@ -17,12 +16,13 @@ import hippo_stdp as hs
 RESPONDING_HZ = 10
 # A gap is scored in its last half second, and only if it is long enough for the evoked activity to have died away.
 WINDOW_S, SHORTEST_GAP_S = 0.5, 1.0
-# A gap is held if the shown shape's assembly reaches this rate, and this multiple of every other assembly's.
+# A gap is held if the shown shape's assembly reaches this rate, and this multiple of its strongest rival's.
+# The rivals are the other assemblies, and all the cells outside this one taken together.
 HOLDING_HZ, LEAD = 5, 2
 
 
-def _rates(activity: hs.Activity, start_s: float, stop_s: float) -> NDArray[np.float64]:
-    return np.asarray(activity.select(start=start_s * second, stop=stop_s * second).rates())
+def _rates(activity: hs.Activity, start_s: float, stop_s: float) -> pd.Series:
+    return activity.select(start=start_s * second, stop=stop_s * second).rates()
 
 
 def responses(activity: hs.Activity, shown: pd.DataFrame, shapes: Sequence[str]) -> pd.DataFrame:
@@ -39,11 +39,12 @@ def gaps(activity: hs.Activity, shown: pd.DataFrame, assembly: pd.Series) -> pd.
     shown, rows = shown[shown.next_s - shown.stop_s >= SHORTEST_GAP_S - 1e-9], []
     for each in shown.itertuples():
         evoked, delay = (
-            pd.Series(_rates(activity, *window)).groupby(assembly.to_numpy()).mean().drop("none", errors="ignore")
-            for window in ((each.start_s, each.stop_s), (each.next_s - WINDOW_S, each.next_s))
+            _rates(activity, each.start_s, each.stop_s),
+            _rates(activity, each.next_s - WINDOW_S, each.next_s),
         )
-        rival = max(delay.drop(each.shape, errors="ignore"), default=0.0)
-        rows.append((evoked.get(each.shape, np.nan), delay.get(each.shape, np.nan), rival))
+        own = assembly == each.shape
+        rivals = [*delay[~own].groupby(assembly).mean().drop("none", errors="ignore"), delay[~own].mean()]
+        rows.append((evoked[own].mean(), delay[own].mean(), max(rivals)))
     shown = shown.join(pd.DataFrame(rows, shown.index, ["evoked_hz", "delay_hz", "rival_hz"], dtype=float))
     return shown.assign(held=shown.delay_hz >= np.maximum(HOLDING_HZ, LEAD * shown.rival_hz))
 
