@@ -148,6 +148,7 @@ def network(setup: hs.Setup[Settings]) -> hs.Network:
     fields = shapes.discs(CELLS, 8, setup.random("fields"))
     net.projection("input", sheet, exc, fields, rule, w0=0.5 * one, **excite)
     net.projection("e_to_e", exc, exc, own.chance, rule, w0=0.1 * one, **excite)
+    # These synapses have short-term plasticity alone.
     fixed = hs.Rule(on_pre="w = w") + short_term
     net.projection("e_to_i", exc, inh, own.chance, fixed, w0=0.6, deliver=f"g_ampa += {RELEASE}*w")
     net.projection("i_to_i", inh, inh, own.chance, w0=0.2, deliver="g_gaba += w")
@@ -164,10 +165,8 @@ def showings(setup: hs.Setup[Settings]) -> pd.DataFrame:
     settings, rows, begin_s = setup.settings, [], 0.0
     for phase in PHASES:
         own, random = getattr(settings, phase), setup.random(phase)
-        start_s, end_s = (
-            begin_s + float(settings.quiet if phase == "learning" else own.on),
-            begin_s + float(own.duration),
-        )
+        start_s = begin_s + float(settings.quiet if phase == "learning" else own.on)
+        end_s = begin_s + float(own.duration)
         for turn in count():
             on_s, off_s = float(own.on), float(own.off)
             half, shape = divmod(turn % (4 * settings.shapes), settings.shapes)
