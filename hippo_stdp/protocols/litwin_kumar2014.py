@@ -257,7 +257,7 @@ def figure(result: hs.Result, figure: Figure) -> None:
     axes["D"].set(title="D  How often each is on", xlabel="spontaneous activations", ylabel="assembly")
     axes["D"].locator_params(integer=True)
     axes["D"].margins(y=0)
-    axes["F"].hist(on.duration_s, np.arange(-BIN_S / 2, max([0.5, *on.duration_s]) + BIN_S, BIN_S))
+    axes["F"].hist(on.duration_s, np.arange(-BIN_S / 2, max([0.5, *on.duration_s]) + BIN_S, BIN_S).tolist())
     axes["F"].set(title="F  How long they last", xlabel="duration (s)", ylabel="activations")
 
 
