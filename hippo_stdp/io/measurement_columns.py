@@ -1,6 +1,7 @@
 """The columns of a table of measured plasticity: which holds what, and its numbers in our units."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -10,11 +11,11 @@ from numpy.typing import NDArray
 
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.measurement_names import (
+    TEST_PULSES,
     TO_MS,
     TWINS,
     Column,
     flag,
-    of_factor,
     recognised,
     settled_roles,
     stated_unit,
@@ -91,12 +92,6 @@ class Columns:
                 self._take(meaning, self._written.place(wanted))
         filled = [place for place in range(len(self.header)) if (self.text(place) != "").any()]
         others = {place: recognised(self.header[place]) for place in filled if place not in self.named.values()}
-        of_factors = {place: of_factor(self.header[place]) for place, column in others.items() if not column}
-        # Only a level makes a name that of a factor, so a column such as pulse_duration_ms is none.
-        roles = {*self.named, *(each.role for each in of_factors.values() if each)}
-        others |= {
-            place: each for place, each in of_factors.items() if each and f"{each.role.split()[0]} level" in roles
-        }
         exact = {column.role for column in others.values() if column and not column.loose} - settled_roles(named)
         for place, column in others.items():
             if column and column.role in settled_roles(named):
@@ -133,7 +128,7 @@ class Columns:
     def _sort(self, place: int, column: Column | None, exact: set[str]) -> None:
         """`exact` are the roles that some column names beyond doubt."""
         name = self.header[place]
-        if not column:
+        if not column or column.role in TEST_PULSES:
             self.unknown += [place] * bool(name)
             return
         same = {column.role, TWINS.get(column.role, column.role)}
@@ -142,19 +137,37 @@ class Columns:
         elif column.role == "ratio" and "change" in exact:
             return
         elif taken := same & self.places.keys():
-            role = taken.pop()
-            raise InputError(
-                f"{self.source} has both {self.header[self.places[role]]!r} and {name!r}, which mean the same. Choose "
-                f"one with {self.flag(role, self.places[role])} or {self.flag(column.role, place)}."
-            )
+            raise self._twice(taken.pop(), place, column)
         else:
             self._keep(place, column)
+
+    def _twice(self, role: str, place: int, column: Column) -> InputError:
+        first = self.places[role]
+        return InputError(
+            f"{self.source} has both {self.header[first]!r} and {self.header[place]!r}, which mean the same. Choose "
+            f"one with {self.flag(role, first)} or {self.flag(column.role, place)}."
+        )
 
     def _keep(self, place: int, column: Column) -> None:
         if column.unit not in (units := units_of(column.role)):
             flags = (self.flag(Column(column.role, unit).name, place) for unit in units if "sec" not in unit)
             raise InputError(f"{self.source}: {self.header[place]!r} needs a unit. Give {' or '.join(flags)}.")
         self.places[column.role], self.units[column.role] = place, column.unit
+
+    def unused(self, meaning: Callable[[str], Column | None]) -> dict[int, Column]:
+        """The columns that have no role yet, and whose names have a `meaning` that the user has not settled."""
+        found = {place: meaning(self.header[place]) for place in self.unknown}
+        return {place: each for place, each in found.items() if each and each.role not in {*self.named, *self.absent}}
+
+    @contextmanager
+    def trying(self, found: Mapping[int, Column]) -> Iterator[None]:
+        """Give some `unused` columns their roles. They count as used only if the block raises nothing."""
+        for place, column in found.items():
+            if column.role in self:
+                raise self._twice(column.role, place, column)
+            self._keep(place, column)
+        yield
+        self.unknown = [place for place in self.unknown if place not in found]
 
     def reference(self, place: int) -> str:
         return self._written.reference(place)

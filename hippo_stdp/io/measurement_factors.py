@@ -1,20 +1,45 @@
 """The third factors that each row of a table of measurements gives, beside its pairings."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
+from hippo_stdp.errors import InputError
 from hippo_stdp.io.measurement_columns import Columns, Values
+from hippo_stdp.io.measurement_names import of_factor
 from hippo_stdp.models.factors import Dose, Factors
 
 MAX_TIME_S = 10**5
+_TIMING = re.compile(r"([a-z]\w*?)[ _]*(delay|onset|duration|start|stop|end|offset|time)s?(?![a-z])")
 
 
 class FactorColumns:
-    """A factor is on during the pairings; or from a delay after the last; or from an onset within each."""
+    """A factor is on during the pairings; or from a delay after the last; or from an onset within each.
+
+    A column such as ``significance_level`` need not be about a factor at all. So what cannot be read as one is left
+    unused, and `doubts` has the reason under its name, to be raised for a rule that reads that factor.
+    """
 
     def __init__(self, columns: Columns) -> None:
-        self.names = [role.removesuffix(" level") for role in columns.places if role.endswith(" level")]
-        self._values = {name: _read(columns, name) for name in self.names}
+        found = columns.unused(of_factor)
+        named = [role.split()[0] for role in columns.named if " " in role]
+        roles = [*columns.named, *(each.role for each in found.values())]
+        self._values: dict[str, NDArray[np.float64]] = {}
+        self.doubts: dict[str, str] = {}
+        for name in dict.fromkeys(role.removesuffix(" level") for role in roles if role.endswith(" level")):
+            try:
+                with columns.trying({place: each for place, each in found.items() if each.role.split()[0] == name}):
+                    self._values[name] = _read(columns, name)
+            except InputError as error:
+                if name in named:
+                    raise
+                self.doubts[name] = str(error)
+        self.names = list(self._values)
+        for place in columns.unknown:
+            match = _TIMING.match(header := columns.header[place][:80].casefold())
+            if match and not any(f"{match[1]} {part}" in columns.absent for part in ("level", match[2])):
+                self.doubts.setdefault(match[1], _untimed(columns.source, header, match[1]))
 
     def _given(self, row: int) -> dict[str, Values]:
         return {name: values[row] for name, values in self._values.items() if np.nan_to_num(values[row, 0])}
@@ -38,6 +63,13 @@ class FactorColumns:
                 f"{name} {level:g} {'during' if np.isnan(duration_s) else f'for {duration_s:g} s from {begin}'}"
             )
         return "; ".join(words)
+
+
+def _untimed(source: str, header: str, name: str) -> str:
+    return (
+        f"{source}: {header!r} seems to say when a factor is on, but was not read. Rename or remove it. A factor has "
+        f"{name}_level, and may have {name}_duration_s with {name}_delay_s or {name}_onset_s, in ms, s or min."
+    )
 
 
 def _read(columns: Columns, name: str) -> NDArray[np.float64]:

@@ -56,6 +56,7 @@ _RIVALS = TWINS | {"sem": "sd", "sd": "sem"}
 UNITS = {role: units for role, (_, units) in _COLUMNS.items()}
 # A third factor's columns have roles such as "dopamine level".
 _OF_FACTOR = re.compile(r"([a-z][a-z0-9_]*?)[ _]+(level|delay|onset|duration)[ _]*(?:[(\[]?(\w{1,3})[)\]]?)?")
+TEST_PULSES = ("test_frequency", "test_duration")
 PERCENT = ("percent", "pct")
 
 

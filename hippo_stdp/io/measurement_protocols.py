@@ -9,14 +9,14 @@ import pandas as pd
 from hippo_stdp.errors import InputError
 from hippo_stdp.io.measurement_columns import Columns, Values
 from hippo_stdp.io.measurement_factors import MAX_TIME_S, FactorColumns
-from hippo_stdp.io.measurement_names import Column, flag
+from hippo_stdp.io.measurement_names import TEST_PULSES, Column, flag, recognised
 from hippo_stdp.models.induction import MAX_SPIKES, Induction, pairing, refuse_overlap
 
 REPEATS, FREQUENCY_HZ, TRAIN_INTERVAL_S = 60, 1.0, 10.0
 MAX_DURATION_S = 10**6
 
 
-def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, list[Induction]]:
+def read_protocols(columns: Columns, factors: FactorColumns, notes: list[str]) -> tuple[pd.DataFrame, list[Induction]]:
     """A description of each row, and its spikes. What had to be assumed is added to `notes`."""
 
     def filled(role: str, name: str, default: float, low: float, high: float, needed: bool = True) -> Values:
@@ -42,6 +42,7 @@ def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, li
     table["train_interval_s"] = filled("train_interval", "train_interval_s", TRAIN_INTERVAL_S, 0.001, 10**4, many)
     table["post_rate_hz"] = filled("post_rate", "post_rate_hz", 0, 0, 1000, False)
     table["clamp_mv"] = columns.numbers("clamp", lambda values: np.abs(values) <= 150, "from -150 to 150")
+    tests = _test_pulses(columns, surely=bool(factors.names))
     labels = _labels(columns, notes)
     if not any(role in columns for role in ("dt", "pre", "post", "post_rate", "clamp")):
         _require_pathway(columns)
@@ -49,7 +50,7 @@ def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, li
         notes.append("No spike times are given, so the target is assumed to fire at random at frequency_hz.")
     motifs = _motifs(columns)
     _refuse_long(columns, table, motifs)
-    inductions, factors, tests = [], FactorColumns(columns), _test_pulses(columns)
+    inductions = []
     for index, ((pre, post), row) in enumerate(zip(motifs, table.itertuples(), strict=True)):
         try:
             if row.repeats > 1:
@@ -67,6 +68,7 @@ def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, li
         }
         inductions.append(replace(spikes, post_rate_hz=row.post_rate_hz, clamp_v=clamp_v, **more))
     table["factors"], table["test_pulses"] = [*map(factors.described, range(columns.size))], [*map(len, tests)]
+    notes += ["Test pulses follow the pairings."] * bool(table.test_pulses.any())
     notes += [f"Third factors: {', '.join(factors.names)}."] * bool(factors.names)
     described = {
         "label": labels,
@@ -80,8 +82,19 @@ def read_protocols(columns: Columns, notes: list[str]) -> tuple[pd.DataFrame, li
     return pd.DataFrame(described).join(table), inductions
 
 
-def _test_pulses(columns: Columns) -> list[Values]:
-    """Each row's presynaptic pulses, in seconds after its last pairing."""
+def _test_pulses(columns: Columns, *, surely: bool) -> list[Values]:
+    """Each row's presynaptic pulses, in seconds after its last pairing.
+
+    Many tables only mention the rate of their baseline's pulses. So unless they `surely` matter, one of the two
+    columns by itself is left unused.
+    """
+    found = {place: each for place, each in columns.unused(recognised).items() if each.role in TEST_PULSES}
+    is_meant = surely or len({each.role for each in found.values()}) > 1 or any(role in columns for role in TEST_PULSES)
+    with columns.trying(found if is_meant else {}):
+        return _read_test_pulses(columns)
+
+
+def _read_test_pulses(columns: Columns) -> list[Values]:
     hz = columns.numbers("test_frequency", lambda values: (values >= 0) & (values <= 100), "from 0 to 100")
     lasts_s = columns.numbers("test_duration", lambda v: (v >= 0) & (v <= MAX_TIME_S), f"from 0 to {MAX_TIME_S:,} s")
     columns.refuse((hz > 0) & np.isnan(lasts_s), "test_frequency", "but test_duration_min is missing. Give both.")

@@ -16,6 +16,7 @@ from hippo_stdp.analysis.misfit import neighbour_scatter
 from hippo_stdp.errors import InputError, suggest
 from hippo_stdp.io.delimited import table_text
 from hippo_stdp.io.measurement_columns import Columns, Named, Values
+from hippo_stdp.io.measurement_factors import FactorColumns
 from hippo_stdp.io.measurement_names import PERCENT, flag, meanings, named_columns
 from hippo_stdp.io.measurement_protocols import read_protocols
 from hippo_stdp.io.recordings.chosen import header_line
@@ -44,7 +45,8 @@ _IN_PYTHON = "In Python, --column NAME=COLUMN and --header N are hs.read_measure
 class DataSet:
     """A row of `points` for each of the `inductions`, with its fractional ``change`` and its ``sem``.
 
-    `about` is the text above the header, and `notes` are what the reader assumed.
+    `about` is the text above the header, and `notes` are what the reader assumed. `doubts` say, by name, why
+    some columns could not be read as a third factor.
     """
 
     name: str
@@ -53,6 +55,7 @@ class DataSet:
     has_errors: bool
     about: tuple[str, ...]
     notes: tuple[str, ...]
+    doubts: Mapping[str, str]
 
     def __repr__(self) -> str:
         shown = self.points[["pre_ms", "post_ms", "frequency_hz", "repeats", "trains", "change", "sem"]]
@@ -196,7 +199,7 @@ def _parse(
     try:
         columns = Columns(source, text, named, header, row_word)
         role, change = _changes(columns, notes)
-        points, inductions = read_protocols(columns, notes)
+        points, inductions = read_protocols(columns, factors := FactorColumns(columns), notes)
         points = points.assign(change=change, sem=_errors(columns, role, notes))
     except InputError as error:
         raise InputError(f"{error} {_IN_PYTHON}" if re.search(" --(column|header) ", str(error)) else error) from None
@@ -208,7 +211,7 @@ def _parse(
     has_errors = bool((points["sem"] > 0).any())
     points["sem"] = _completed(points, notes)
     kept = tuple(each for each, gone in zip(inductions, missing, strict=True) if not gone)
-    return DataSet(name, points, kept, has_errors, tuple(columns.titles), tuple(notes))
+    return DataSet(name, points, kept, has_errors, tuple(columns.titles), tuple(notes), factors.doubts)
 
 
 def _changes(columns: Columns, notes: list[str]) -> tuple[str, Values]:

@@ -74,6 +74,7 @@ def test_a_declared_factor_lets_the_rule_be_swapped():
         ({"on_post": "w += plateau*x; plateau = 0"}, "sets plateau"),
         ({"on_post": "w += plateau*x*mV"}, "wrong units"),
         ({"on_post": "w += plateau*x", "parameters": {"plateau": 1}}, "also has as a variable or a parameter"),
+        ({"on_post": "w += DA - da", "factors": "DA, da"}, "differ only in case"),
         ({"on_post": "w += reward*x", "factors": "reward"}, "means something else"),
     ],
 )

@@ -94,6 +94,8 @@ def test_a_factor_reaches_only_its_own_postsynaptic_units(tmp_path):
     assert (
         "ca3 does not read dopamine" in notes and "li2024 is untested: it changes its weight only with plateau" in notes
     )
+    astray = hs.predict(COUNTS, 2, 1, spikes=SPIKES, factors=factors, surrogates=0)
+    assert astray.table.dw.isna().all() and "only to units that are not postsynaptic" in " ".join(astray.notes)
     report.save(tmp_path / "out")
     pd.testing.assert_frame_equal(hs.load(tmp_path / "out").tables["factors"], report.tables["factors"])
 
@@ -174,7 +176,39 @@ def test_measurements_schedule_factors_and_test_pulses(tmp_path):
     for old, new, complaint in (("2,0.5,,10", "2,0.5,,", "no duration"), ("1,,50", ",,50", "Give a level")):
         file.write_text(ROWS.replace(old, new))
         with pytest.raises(hs.InputError, match=complaint):
-            hs.read_measurements(file)
+            hs.scoreboard(hs.Rule(on_pre="w += DA", factors="DA"), file)
+
+
+PLAIN = pd.DataFrame({"dt_ms": [10, -10], "frequency_hz": 1, "repeats": 60, "change": [0.3, -0.2], "sem": 0.1})
+
+
+@pytest.mark.parametrize(
+    ("columns", "complaint"),
+    [
+        ({"Test frequency (Hz)": 0.05}, ""),
+        ({"test duration": 30}, ""),
+        ({"significance level": ["*", "ns"], "stim_level": 50, "stim_duration_ms": 0.1}, ""),
+        ({"dopamine_level": "20 uM"}, "is not a number"),
+        ({"dopamine_level": 1, "dopamine_delay_minutes": 10, "dopamine_duration_minutes": 10}, "was not read"),
+        ({"dopamine_level": 1, "Dopamine start (s)": 100, "Dopamine stop (s)": 200}, "was not read"),
+        ({"dopamine_level": 1, "dopamin_delay_s": 1, "dopamin_duration_s": 1}, "was not read"),
+        ({"dopamine_delay_s": 1, "dopamine_duration_s": 1}, "has dopamine_level"),
+    ],
+)
+def test_columns_that_give_no_factor_stop_only_a_rule_that_reads_it(columns, complaint):
+    data = hs.read_measurements(PLAIN.assign(**columns))
+    assert f"{list(columns)[-1]!r}." in next(note for note in data.notes if note.startswith("Not used"))
+    errors = hs.scoreboard("pair", [data, PLAIN]).table.error
+    assert errors[0] == errors[1]
+    if complaint:
+        with pytest.raises(hs.InputError, match=complaint):
+            hs.scoreboard(COUNTS, data)
+
+
+def test_acetylcholine_below_zero_counts_as_none():
+    for level, change in ((-0.13, 0.00291), (0.119, (0.00291 - 0.0023) / 2)):
+        found = hs.predict("brzosko2017", [10] * ms, [94] * ms, factors={"acetylcholine": level})
+        assert found.dw == pytest.approx(change / np.e)
 
 
 def test_a_fit_finds_the_size_of_a_factors_effect():

@@ -99,6 +99,8 @@ def parse(text: RuleText, parameters: Parameters, post_first: bool) -> Parsed:
         raise SettingError(
             "factors", f"names {twice[0]}, which the rule also has as a variable or a parameter. Keep one."
         )
+    if len({name.lower() for name in factors}) < len(factors):
+        raise SettingError("factors", "has two names that differ only in case. Rename one.")
     of_target = {name: f"{name}_post" for name in factors}
     values |= dict.fromkeys([*of_target, *of_target.values()], 1.0)
     weight = _weight(text.weight, model, written, values)

@@ -14,7 +14,7 @@ class NeuromodulatedSTDP(Plasticity):
     instead. Without either modulator there is ordinary STDP. Acetylcholine takes over by degrees, and has half of its
     effect at the level `ach_half`. Dopamine acts only when a presynaptic spike arrives (Brzosko et al. 2015).
     A level of 1 is 1 uM of acetylcholine, or the dose of dopamine that the slices got.
-    The defaults are our fit to those slices.
+    Acetylcholine below 0 counts as none. The defaults are our fit to those slices.
     """
 
     model = "neuromodulated"
@@ -34,7 +34,7 @@ class NeuromodulatedSTDP(Plasticity):
                 dx/dt = -x/tau : 1
                 dy/dt = -y/tau : 1
                 deligibility/dt = -eligibility/tau_eligibility : 1
-                bound = acetylcholine/(acetylcholine + ach_half) : 1
+                bound = 1 - ach_half/(clip(acetylcholine, 0, inf) + ach_half) : 1
             """,
             on_pre="""
                 eligibility += y

@@ -28,10 +28,14 @@ _FORMS = (
 
 @dataclass(frozen=True)
 class GivenFactors:
-    """`table` has the `FACTOR_COLUMNS`, with its units as text. A name may have no rows."""
+    """`table` has the `FACTOR_COLUMNS`, with its units as text. A name may have no rows.
+
+    Those `astray` were given only to units that are postsynaptic in no pair.
+    """
 
     names: tuple[str, ...]
     table: pd.DataFrame
+    astray: tuple[str, ...]
 
     @classmethod
     def of(cls, given: Any, labels: Sequence[Any], targets: Sequence[Any]) -> "GivenFactors":
@@ -51,8 +55,8 @@ class GivenFactors:
                 for name in table.unit.unique()
             }
         table["unit"] = table.unit.map(meant)
-        table = table[table.unit.isin([ALL_UNITS, *map(str, targets)])].reset_index(drop=True)
-        return cls((*table.factor.unique(), *empty), table)
+        kept = table[table.unit.isin([ALL_UNITS, *map(str, targets)])].reset_index(drop=True)
+        return cls((*kept.factor.unique(), *empty), kept, tuple(sorted({*table.factor} - {*kept.factor})))
 
     @cached_property
     def _by_unit(self) -> dict[str, Factors]:
@@ -68,6 +72,8 @@ class GivenFactors:
 
     def notes(self, first_s: float, last_s: float) -> Iterator[str]:
         """For spikes from `first_s` to `last_s`."""
+        for name in self.astray:
+            yield f"{name} was given only to units that are not postsynaptic here, so it reaches no synapse."
         for name, rows in self.table.groupby("factor", sort=False):
             when = "throughout" if np.isinf(rows.stop_s).all() else f"in {counted(len(rows), 'interval')}"
             levels = " to ".join(dict.fromkeys(f"{each:g}" for each in (rows.level.min(), rows.level.max())))

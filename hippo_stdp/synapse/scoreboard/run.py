@@ -1,6 +1,7 @@
 """Every rule against every set of measurements."""
 
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,13 @@ def _untested_points(rule: Plasticity, points: pd.DataFrame, sets: Iterable[Data
     return (points.clamp_mv.notna() & (not cell_variables(rule.as_rule()))) | points.data.isin(unmet)
 
 
-def refuse_misspelt_columns(rules: Iterable[Plasticity], sets: Iterable[DataSet]) -> None:
-    own = {name for each in sets if each.name not in SHIPPED for name in each.factors}
-    refuse_misspelt(own, {name.lower() for rule in rules for name in rule.factor_names})
+def refuse_misspelt_columns(rules: Iterable[Plasticity], sets: list[DataSet]) -> None:
+    """Those that may be meant for a factor which one of the `rules` reads, and which do not give it."""
+    read = {name.lower() for rule in rules for name in rule.factor_names}
+    for name, doubt in (pair for each in sets for pair in each.doubts.items()):
+        if get_close_matches(name, read, cutoff=0.85):
+            raise InputError(doubt)
+    refuse_misspelt({name for each in sets if each.name not in SHIPPED for name in each.factors}, read)
 
 
 def factors_given(rule: Plasticity, sets: Iterable[DataSet]) -> list[str]:
