@@ -58,7 +58,7 @@ def plan(setup: hs.Setup[memory.MemorySettings]) -> Plan:
         network,
         "trained",
         end + test_steps,
-        presented(cells, memory.shown(lessons, patterns, level)) + pulses(cells, memory.cued(trials, level)),
+        presented(network, memory.shown(lessons, patterns, level)) + pulses(cells, memory.cued(trials, level)),
         probes=[ca3.following(network, end + test_steps, followed)],
         rewards=rewards_every(settings.steps("training.presentation"), end, network),
         weights=memory.starting_weights(setup, patterns),

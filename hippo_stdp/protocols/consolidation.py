@@ -119,7 +119,7 @@ def plan(setup: hs.Setup[Settings]) -> Plan:
     def episode(life: str, k: int, after: hs.Run | None) -> hs.Run:
         """CA3's own drive stands for the mossy fibres, which pick its cells."""
         stimuli = pulses(awake[CORTEX], [(0, episode_steps, cortical[k], level)], cortex.variable)
-        stimuli += presented(awake[EXCITATORY], [(0, episode_steps, patterns[k], setup.levels["foreground"])])
+        stimuli += presented(awake, [(0, episode_steps, patterns[k], setup.levels["foreground"])])
         rewards = rewards_every(settings.steps("training.presentation"), episode_steps, awake)
         return stage(settings, awake, f"{life}_episode{k}", episode_steps, stimuli, after, rewards=rewards)
 

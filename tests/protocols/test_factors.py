@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from brian2 import mV
 
 import hippo_stdp as hs
 from hippo_stdp.circuits.formation import formation_network
 from hippo_stdp.circuits.modulation import Phase
 from hippo_stdp.protocols import sequence
+from hippo_stdp.protocols.shared.protocol import presented
 from tests.support import SMALL
 
 
@@ -19,6 +21,14 @@ def test_taught_cells_get_a_plateau_and_no_others_do(caplog):
     assert set(changed.post) == set(taught) and changed.w.to_numpy() == pytest.approx(0.5)
     assert "The rule of recurrent reads dopamine, which nothing gives, so it is zero throughout." in result.notes
     assert caplog.text.count("nothing gives") == 1
+
+
+@pytest.mark.parametrize(("rule", "driven"), [("ca3", ["drive"]), ("li2024", ["drive", "plateau"])])
+def test_a_cells_own_plateau_is_set_only_under_a_rule_that_reads_it(rule, driven):
+    net = hs.Network()
+    cells = net.population("excitatory", 2, hs.LIF(), drive=hs.PoissonDrive(jump=1 * mV), factors="plateau")
+    net.projection("recurrent", cells, cells, 1, rule, deliver=None)
+    assert [each.variable for each in presented(net, [(0, 10, [0], 1.0)])] == driven
 
 
 def test_a_rule_sees_the_acetylcholine_of_each_phase():

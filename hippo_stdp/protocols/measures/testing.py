@@ -113,7 +113,8 @@ class Training:
         """`before`, and then each set of cells at the foreground rate for `length` steps, with a `gap` after it."""
         starts = range(before.steps, before.steps + len(sets) * (length + gap), length + gap)
         rows = ((start, start + length, cells, self.level) for start, cells in zip(starts, sets, strict=True))
-        stimuli = [*before.stimuli, *(presented if lessons else pulses)(self.run.network[EXCITATORY], rows)]
+        network = self.run.network
+        stimuli = [*before.stimuli, *(presented(network, rows) if lessons else pulses(network[EXCITATORY], rows))]
         return before._replace(steps=starts.stop, stimuli=stimuli)
 
     def taught(self, before: Episode, sets: Sequence[Cells]) -> Episode:

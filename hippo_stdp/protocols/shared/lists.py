@@ -89,7 +89,7 @@ def lessons_in_order(settings: ListSettings, count: int) -> pd.DataFrame:
 def teaching(setup: hs.Setup[Any], network: hs.Network, lessons: pd.DataFrame, patterns: memory.Patterns) -> hs.Run:
     """A rule that takes rewards gets one as each sweep's last pattern ends."""
     settings, count = setup.settings, len(patterns)
-    shown = presented(network[EXCITATORY], memory.shown(lessons, patterns, setup.levels["foreground"]))
+    shown = presented(network, memory.shown(lessons, patterns, setup.levels["foreground"]))
     rewards = (lessons.stop.to_numpy()[count - 1 :: count] - 1) * network.dt
     # With no sweeps, one frozen step gives the starting weights to score. Recall branches off before it.
     steps = settings.training_steps(count)

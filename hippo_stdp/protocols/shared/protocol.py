@@ -61,9 +61,12 @@ def pulses(population: hs.Population, rows: Iterable[Pulse], variable: str = "dr
     return stimuli
 
 
-def presented(population: hs.Population, rows: Iterable[Pulse]) -> list[hs.Stimulus]:
-    """The `pulses` of some lessons. Under a rule that reads a plateau, the taught cells have one meanwhile."""
-    lessons, has_plateau = list(rows), PLATEAU in population.inputs - population.cell.written
+def presented(network: hs.Network, rows: Iterable[Pulse]) -> list[hs.Stimulus]:
+    """The `pulses` of some lessons to CA3. Under a rule that reads a plateau, the taught cells have one meanwhile."""
+    lessons, population = list(rows), network[EXCITATORY]
+    rules = (each.strings for each in network.projections.values() if each.post.name == EXCITATORY)
+    is_read = any(PLATEAU in rule.code.factors for rule in rules if rule)
+    has_plateau = is_read and PLATEAU in population.inputs - population.cell.written
     plateaus = ((start, stop, cells, 1.0) for start, stop, cells, _ in lessons)
     return pulses(population, lessons) + (pulses(population, plateaus, PLATEAU) if has_plateau else [])
 

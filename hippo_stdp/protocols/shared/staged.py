@@ -6,7 +6,7 @@ The stages differ only in numbers, so they share one program.
 from typing import Any
 
 import hippo_stdp as hs
-from hippo_stdp.circuits.ca3 import CA3, EXCITATORY, INHIBITION, RECURRENT
+from hippo_stdp.circuits.ca3 import CA3, INHIBITION, RECURRENT
 from hippo_stdp.circuits.modulation import gated
 from hippo_stdp.protocols.shared import ca3, memory
 from hippo_stdp.protocols.shared.protocol import presented, rewards_every
@@ -28,6 +28,6 @@ def teach(
     if not len(order):
         return options.get("after")
     shown = memory.shown(lessons.head(len(order)).assign(pattern=order), patterns, setup.levels["foreground"])
-    steps, stimuli = len(order) * length, presented(network[EXCITATORY], shown)
+    steps, stimuli = len(order) * length, presented(network, shown)
     rewards = rewards_every(length, steps, network)
     return ca3.stage(setup.settings, network, name, steps, stimuli, rewards=rewards, **options)

@@ -96,6 +96,6 @@ def _definitions(measures: Mapping[str, Any], scores: Iterable[str]) -> Iterator
             levels = f" ({CURVES[score.curve].x.removesuffix(' (s)')}: {measures[score.curve]})" if listed else ""
             yield f"The score {name} is {score.meaning}{levels}."
     yield (
-        "The score synapse_error is the median, over the package's published data sets, of the uncalibrated rule's "
-        "mean squared error, in standard errors, over that of predicting no change."
+        "The score synapse_error is the median, over the package's published data sets other than Brzosko's, of the "
+        "uncalibrated rule's mean squared error, in standard errors, over that of predicting no change."
     )
