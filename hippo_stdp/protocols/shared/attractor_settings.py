@@ -1,0 +1,93 @@
+"""The settings of the protocol ``attractor``."""
+
+from brian2 import Quantity
+
+from hippo_stdp.circuits.attractor import AttractorNetwork
+from hippo_stdp.errors import SettingError
+from hippo_stdp.settings.fields import Description, choice, description, integer, number, section, setting, text
+
+MAX_COUNT = 10**5
+_time, _pause, _input = number("ms", above=0), number("ms", least=0), number("mV", least=0)
+_count = integer(0, MAX_COUNT)
+
+
+@description
+class PatternSettings(Description):
+    count: int = setting(800, integer(2, MAX_COUNT))
+    share: float = setting(0.02, number(above=0, most=0.5))
+    file: str = setting("", text)
+
+
+@description
+class LessonSettings(Description):
+    """With ``plateaus=bursts`` there is no teacher: a cell has a plateau while its own rate is above `burst_rate`."""
+
+    duration: Quantity = setting("300 ms", _time)
+    input: Quantity = setting("250 mV", _input)
+    plateaus: str = setting("given", choice(("given", "bursts", "none")))
+    burst_rate: Quantity = setting("130 Hz", number("Hz", above=0))
+    burst_tau: Quantity = setting("50 ms", _time)
+
+
+@description
+class ResetSettings(Description):
+    """Input to the inhibitory cells ends what is active, after each lesson and before each trial."""
+
+    duration: Quantity = setting("200 ms", _pause)
+    input: Quantity = setting("60 mV", _input)
+    pause: Quantity = setting("100 ms", _pause)
+
+
+@description
+class RecallSettings(Description):
+    """The trials are of `count` patterns of evenly spaced ages, and also of each of the `newest`."""
+
+    count: int = setting(200, integer(1, MAX_COUNT))
+    newest: int = setting(0, _count)
+    cue_fraction: float = setting(0.3, number(above=0, below=1))
+    cue_duration: Quantity = setting("200 ms", _time)
+    input: Quantity = setting("60 mV", _input)
+    delay: Quantity = setting("1.5 s", _pause)
+    window: Quantity = setting("300 ms", _time)
+
+
+@description
+class TestSettings(Description):
+    """The `rest` and the `rehearsals` come before the trials. The others say how many there are of each kind."""
+
+    rest: Quantity = setting("30 s", _pause)
+    rehearsals: int = setting(0, _count)
+    controls: int = setting(20, integer(1, MAX_COUNT))
+    holds: int = setting(5, _count)
+    hold: Quantity = setting("10 s", _time)
+    novel: int = setting(10, _count)
+    morphs: int = setting(8, _count)
+    morph_levels: int = setting(6, integer(4, 101))
+    morph_delay: Quantity = setting("500 ms", _pause)
+
+
+@description
+class Settings(AttractorNetwork):
+    patterns: PatternSettings = section(PatternSettings)
+    lesson: LessonSettings = section(LessonSettings)
+    reset: ResetSettings = section(ResetSettings)
+    recall: RecallSettings = section(RecallSettings)
+    tests: TestSettings = section(TestSettings)
+
+    def check(self) -> None:
+        super().check()
+        if not self.patterns.file:
+            self.cue_size(self.pattern_size)
+
+    @property
+    def pattern_size(self) -> int:
+        return round(self.patterns.share * self.network.n_excitatory)
+
+    def cue_size(self, pattern_size: int) -> int:
+        if not 0 < (size := round(self.recall.cue_fraction * pattern_size)) < pattern_size:
+            raise SettingError(
+                "recall.cue_fraction",
+                f"of {self.recall.cue_fraction:g} cues {size} of a pattern's {pattern_size} cells. It must cue at least "
+                "one, and leave at least one to be recalled. Change it, or make the patterns larger.",
+            )
+        return size
