@@ -23,25 +23,27 @@ PLATEAU = "plateau"
 RATIO = 8
 NOISE_EVERY = 1 * ms
 
-# During a plateau, each spike of the cell moves its active synapses toward a goal, and tags them. The goal falls as the
-# cell's excitation rises, so a cell with few inputs from the pattern makes each stronger. The plateaus of other
-# patterns wear a tag down, and then the synapse is depressed. So each cell keeps about its last `memories` patterns.
+# While a cell has a plateau, its active synapses move toward a goal. The goal falls as the cell's excitation rises, so
+# a cell with few inputs from the pattern makes each of them stronger. They are also tagged, and a tag protects its
+# synapse until the cell has had `memories` more plateaus. After that, each spike depresses the synapse.
 RULE = Rule(
     equations="""dx/dt = -x/tau_x : 1
-                 tag : 1""",
-    on_pre="x += 1",
-    on_post="""active = int(x > active_rate*tau_x)
-               goal = w_max*clip(balance*(1 - excitation/full_excitation), 0, 1)
-               tag += plateau*(active*(1 - tag) - (1 - active)*wear*int(tag > 0))
-               w = clip(w + plateau*(eta*active*(goal - w) - forgetting*(1 - active)*int(tag <= 0)*w), 0, w_max)""",
+                 dplateaus/dt = plateau/plateau_duration : 1
+                 tagged_at : 1""",
+    on_pre="""learns = int(plateau > 0)*int(x > active_rate*tau_x)
+              goal = w_max*clip(balance*(1 - excitation/full_excitation), 0, 1)
+              tagged_at += learns*(plateaus - tagged_at)
+              w = clip(w + learns*eta*(goal - w) - forgetting*int(plateaus - tagged_at > memories)*w, 0, w_max)
+              x += 1""",
     parameters={
         "tau_x": 50 * ms,
-        "active_rate": 50 * Hz,
+        "active_rate": 25 * Hz,
         "eta": 0.3,
         "balance": 4.0,
-        "full_excitation": 7.8,
-        "wear": 0.001,
-        "forgetting": 0.3,
+        "full_excitation": 5.8,
+        "plateau_duration": 400 * ms,
+        "memories": 20.5,
+        "forgetting": 1.0,
     },
     factors="plateau, excitation",
 )

@@ -22,8 +22,8 @@ class PatternSettings(Description):
 class LessonSettings(Description):
     """With ``plateaus=bursts`` there is no teacher: a cell has a plateau while its own rate is above `burst_rate`."""
 
-    duration: Quantity = setting("300 ms", _time)
-    input: Quantity = setting("250 mV", _input)
+    duration: Quantity = setting("400 ms", _time)
+    input: Quantity = setting("100 mV", _input)
     plateaus: str = setting("given", choice(("given", "bursts", "none")))
     burst_rate: Quantity = setting("130 Hz", number("Hz", above=0))
     burst_tau: Quantity = setting("50 ms", _time)
@@ -34,7 +34,7 @@ class ResetSettings(Description):
     """Input to the inhibitory cells ends what is active, after each lesson and before each trial."""
 
     duration: Quantity = setting("200 ms", _pause)
-    input: Quantity = setting("60 mV", _input)
+    input: Quantity = setting("150 mV", _input)
     pause: Quantity = setting("100 ms", _pause)
 
 
