@@ -101,7 +101,8 @@ def _plastic_rows(plan: SynapsePlan, rule: RuleCode, split: Traces, target: Neur
     seen = [seen_name(name) for name, _ in plan.seen]
     code["read"] = load + "".join(f"{seen_name(name)} = {reading}\n" for name, reading in plan.seen)
     own = [name for name in split.synapse.names if name != WEIGHT]
-    runner = _rows(plan, target, "plastic_rows", code, traces=split, sides=sides, own=own, seen=seen)
+    hears = bool(rule.on_post or split.post.names or split.decaying or "lastupdate" in rule.outside_names)
+    runner = _rows(plan, target, "plastic_rows", code, traces=split, sides=sides, own=own, seen=seen, hears=hears)
     runner.user_code = dict.fromkeys(code, "")
     add_parameters(runner, rule.parameters)
     for name in sorted(inputs):

@@ -44,12 +44,13 @@ class PlasticProjection : public Delivery, Stored<Weight>, public Weights<Weight
 public:
     // `seen` names the probed variables that `read` can work out from a State, in its order.
     template <class Read>
-    PlasticProjection(const std::string& key, Cells& source, Cells& target, Sum* inbox, double dt, Code code, Read read,
-                      const std::vector<std::string>& seen)
+    PlasticProjection(const std::string& key, Cells& source, Cells& target, Sum* inbox, double dt, bool hears, Code code,
+                      Read read, const std::vector<std::string>& seen)
         : Delivery(key, source, target),
           Stored<Weight>{Array<Weight>(rows.size())},
           Base(key, this->weights.data(), rows.size()),
           inbox(inbox),
+          hears(hears),
           own(has_own ? w.size() : 0),
           kernel(rows, {w.data(), own.data(), !integer(key + ".frozen")}, code, dt) {
         target.remember(dendritic_delay);
@@ -65,7 +66,7 @@ public:
     }
 
     void deliver(int step, int thread) override {
-        const auto& post_spikes = step - dendritic_delay < first_heard ? no_spikes : target.fired(step - dendritic_delay);
+        const auto& post_spikes = !hears || step - dendritic_delay < first_heard ? no_spikes : target.fired(step - dendritic_delay);
         const auto& due = arriving(step);
         for (int b = rows.first_block(thread); b < rows.first_block(thread + 1); b++) {
             if (kernel.blocks[b].history.due(step)) kernel.update_block(b, step);
@@ -165,6 +166,8 @@ private:
     }
 
     Sum* const inbox;
+    // Whether postsynaptic spikes matter. With short-term plasticity alone they do not, and need no replay.
+    const bool hears;
     const int dendritic_delay = integer(Base::key + ".dendritic");
     Array<Weight>& w = this->weights;
     const std::vector<int32_t> no_spikes;

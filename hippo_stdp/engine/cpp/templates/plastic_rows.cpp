@@ -82,5 +82,5 @@ const double {{factor.target}}_is = _factors[{{loop.index0}}];
     using Layout = hs::Layout<State, Pre, Post, Remembered, Sent, hs::WeightsAndOwn<Weight, Own>, {{'true' if plan.rule.post_first else 'false'}}>;
     hs::control().add("{{plan.name}}", new hs::PlasticProjection<Layout, decltype(_code), decltype(Sent::value)>("{{plan.name}}",
         hs::control().find<hs::Cells>("{{plan.source}}"), hs::control().find<hs::Cells>("{{plan.target}}"),
-        {{get_array_name(variables[plan.inbox])}}, {{dt}}, _code, _read, { {% for name in seen %}"{{name}}", {% endfor %}}));
+        {{get_array_name(variables[plan.inbox])}}, {{dt}}, {{'true' if hears else 'false'}}, _code, _read, { {% for name in seen %}"{{name}}", {% endfor %}}));
 {% endblock %}
