@@ -49,7 +49,7 @@ RULE = Rule(
 )
 
 # `draw` is even between 0 and 1. It is scaled so that a passive membrane would have the standard deviation `sigma`.
-_MEMBRANE = """dv/dt = (v_rest - v + bias + noise + I - excitation*v + inhibition*(v_gaba - v))/tau : volt{}
+_MEMBRANE = """dv/dt = (v_rest - v + bias + noise + I - excitation*v + inhibition*(v_gaba - v))/tau : volt (unless refractory)
                dexcitation/dt = -excitation/tau_excitation : 1
                dinhibition/dt = -inhibition/tau_inhibition : 1
                noise = sigma*sqrt(24*tau/ms)*(draw - 0.5) : volt
@@ -61,11 +61,11 @@ _SHARED = {"v_rest": -70 * mV, "v_gaba": -80 * mV, "v_threshold": -50 * mV, "v_r
 def _cell(refractory: Quantity, **parameters: Quantity) -> Cell:
     """Its conductances are in units of the leak, and its inputs in the millivolts that they would add at rest."""
     return Cell(
-        equations=_MEMBRANE.format(" (unless refractory)" * bool(refractory)),
+        equations=_MEMBRANE,
         threshold="v > v_threshold",
         reset="v = v_reset",
         refractory=refractory,
-        parameters={**_SHARED, "tau_inhibition": 10 * ms, **parameters},
+        parameters={**_SHARED, "tau_inhibition": 12.5 * ms, **parameters},
         initial={"v": "v_rest + rand()*10*mV"},
     )
 
@@ -81,10 +81,10 @@ class NetworkSettings(Description):
     inputs: int = setting(1000, integer(2 * RATIO))
     w0: float = setting(0.0, number(least=0, most=1))
     delay: Quantity = setting("2 ms", number("ms", least=0, most=1000))
-    e_to_e: float = setting(0.0023, _conductance)
-    e_to_i: float = setting(0.0396, _conductance)
-    i_to_e: float = setting(0.0549, _conductance)
-    i_to_i: float = setting(0.0514, _conductance)
+    e_to_e: float = setting(0.0017, _conductance)
+    e_to_i: float = setting(0.096, _conductance)
+    i_to_e: float = setting(0.0736, _conductance)
+    i_to_i: float = setting(0.0744, _conductance)
 
     def check(self) -> None:
         if self.inputs > self.n_excitatory - RATIO:
@@ -99,16 +99,16 @@ class NetworkSettings(Description):
 class FacilitationSettings(Description):
     """Each spike covers the share `step` of the way to the largest gain, which is `e_to_e` or `e_to_i`."""
 
-    e_to_e: float = setting(16.3, number(least=1))
-    e_to_i: float = setting(6.2, number(least=1))
-    step: float = setting(0.46, number(least=0, most=1))
-    tau: Quantity = setting("144 ms", number("ms", above=0))
+    e_to_e: float = setting(32.0, number(least=1))
+    e_to_i: float = setting(6.4, number(least=1))
+    step: float = setting(0.55, number(least=0, most=1))
+    tau: Quantity = setting("260 ms", number("ms", above=0))
 
 
 @description
 class CellSettings(Description):
-    excitatory: Cell = section(Cell, _cell(5 * ms, tau=20 * ms, tau_excitation=100 * ms, bias=15.6 * mV, sigma=2.19 * mV))
-    inhibitory: Cell = section(Cell, _cell(0 * ms, tau=10 * ms, tau_excitation=5 * ms, bias=8 * mV, sigma=3.5 * mV))
+    excitatory: Cell = section(Cell, _cell(5 * ms, tau=20 * ms, tau_excitation=100 * ms, bias=15.1 * mV, sigma=2.5 * mV))
+    inhibitory: Cell = section(Cell, _cell(2 * ms, tau=10 * ms, tau_excitation=2 * ms, bias=3.5 * mV, sigma=3.5 * mV))
 
 
 @description

@@ -161,7 +161,10 @@ def plan(setup: hs.Setup[Settings]) -> Plan:
     tested = np.union1d(_evenly_aged(settings, count), np.arange(count)[::-1][: settings.recall.newest])
 
     rows = {"lessons": list(line.lessons())}
-    taught, rest = line.now, line.wait(settings.steps("tests.rest"))
+    # A lesson leaves more excitation behind than one reset outlasts, and here no later lesson takes over.
+    taught = line.now
+    line.reset(), line.reset()
+    rest = line.wait(settings.steps("tests.rest"))
     rows["rehearsals"] = list(line.trials([count // 2] * settings.tests.rehearsals))
     begin = line.now
     rows["trials"] = list(line.trials(line.rng.permutation(tested)))
