@@ -23,7 +23,7 @@ class LessonSettings(Description):
     """With ``plateaus=bursts`` there is no teacher: a cell has a plateau while its own rate is above `burst_rate`."""
 
     duration: Quantity = setting("400 ms", _time)
-    input: Quantity = setting("100 mV", _input)
+    input: Quantity = setting("50 mV", _input)
     plateaus: str = setting("given", choice(("given", "bursts", "none")))
     burst_rate: Quantity = setting("130 Hz", number("Hz", above=0))
     burst_tau: Quantity = setting("50 ms", _time)
