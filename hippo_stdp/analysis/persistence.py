@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import poisson, rankdata
+from scipy.stats import rankdata
 
 # The scores of a morph are relative to the preference under a pure cue. Below this, they would be a ratio of noise.
 MIN_PREFERENCE = 0.2
@@ -42,8 +42,3 @@ def trace_of_binary_btsp(age: ArrayLike, share: float) -> NDArray[np.float64]:
     with the chance ``share**2``, and clears it with twice that chance.
     """
     return (1 - 3 * share**2) ** np.asarray(age, dtype=float)
-
-
-def trace_of_last_patterns(age: ArrayLike, share: float, kept: float) -> NDArray[np.float64]:
-    """Likewise if each cell keeps only the last `kept` patterns that it was in: the chance that it has seen fewer."""
-    return poisson.cdf(kept - 1, share * np.asarray(age, dtype=float))

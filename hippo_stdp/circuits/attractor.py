@@ -49,7 +49,8 @@ RULE = Rule(
 )
 
 # `draw` is even between 0 and 1. It is scaled so that a passive membrane would have the standard deviation `sigma`.
-_MEMBRANE = """dv/dt = (v_rest - v + bias + noise + I - excitation*v + inhibition*(v_gaba - v))/tau : volt (unless refractory)
+_MEMBRANE = """dv/dt = (v_rest - v + bias + noise + I + synaptic)/tau : volt (unless refractory)
+               synaptic = -excitation*v + inhibition*(v_gaba - v) : volt
                dexcitation/dt = -excitation/tau_excitation : 1
                dinhibition/dt = -inhibition/tau_inhibition : 1
                noise = sigma*sqrt(24*tau/ms)*(draw - 0.5) : volt
@@ -107,7 +108,9 @@ class FacilitationSettings(Description):
 
 @description
 class CellSettings(Description):
-    excitatory: Cell = section(Cell, _cell(5 * ms, tau=20 * ms, tau_excitation=100 * ms, bias=15.1 * mV, sigma=2.5 * mV))
+    excitatory: Cell = section(
+        Cell, _cell(5 * ms, tau=20 * ms, tau_excitation=100 * ms, bias=15.1 * mV, sigma=2.5 * mV)
+    )
     inhibitory: Cell = section(Cell, _cell(2 * ms, tau=10 * ms, tau_excitation=2 * ms, bias=3.5 * mV, sigma=3.5 * mV))
 
 
@@ -115,6 +118,7 @@ class CellSettings(Description):
 class SimulationSettings(Description):
     dt: Quantity = setting("0.5 ms", number("ms", least=0.01, most=0.5))
     cell_precision: str = setting("single", choice(PRECISIONS))
+    max_rate: Quantity = setting("150 Hz", number("Hz", above=0))
     interval: Quantity | None = setting(None, optional(number("ms", above=0, most=10_000)))
 
 
@@ -143,7 +147,9 @@ def attractor_network(settings: AttractorNetwork, excitatory: Cell | None = None
     own, gains, simulation = settings.network, settings.facilitation, settings.simulation
     net = Network(simulation.dt, simulation.cell_precision)
     shared: dict[str, Any] = {"delay": own.delay, "drive": NoiseDrive(variable="draw", every=NOISE_EVERY), "level": 1}
-    exc = net.population(EXCITATORY, own.n_excitatory, excitatory or settings.cells.excitatory, factors=PLATEAU, **shared)
+    exc = net.population(
+        EXCITATORY, own.n_excitatory, excitatory or settings.cells.excitatory, factors=PLATEAU, **shared
+    )
     inh = net.population(INHIBITORY, own.n_excitatory // RATIO, settings.cells.inhibitory, **shared)
     from_e, from_i = InDegree(own.inputs), InDegree(own.inputs // RATIO)
 
@@ -171,7 +177,9 @@ def attractor_network(settings: AttractorNetwork, excitatory: Cell | None = None
         transmission="w*(1 + (gain - 1)*f)",
         parameters={"tau_f": gains.tau, "step": gains.step, "gain": gains.e_to_i},
     )
-    net.projection("e_to_i", exc, inh, from_e, facilitating, w0=1, deliver="excitation += g*w", parameters={"g": own.e_to_i})
+    net.projection(
+        "e_to_i", exc, inh, from_e, facilitating, w0=1, deliver="excitation += g*w", parameters={"g": own.e_to_i}
+    )
     net.projection(INHIBITION, inh, exc, from_i, deliver="inhibition += g", parameters={"g": own.i_to_e})
     net.projection("i_to_i", inh, inh, from_i, deliver="inhibition += g", parameters={"g": own.i_to_i})
     return net

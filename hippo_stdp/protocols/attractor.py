@@ -2,6 +2,7 @@
 
 The rule is never switched off, and no value of the network changes between the lessons and the tests. The controls get
 the same cues and the same noise: the untrained network, and the learnt weights dealt out at random.
+A rule that takes rewards gets one at the end of each lesson.
 """
 
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from brian2 import Hz, second
+from brian2 import second
 
 import hippo_stdp as hs
 from hippo_stdp.analysis import persistence
@@ -19,19 +20,19 @@ from hippo_stdp.circuits.attractor import PLATEAU, attractor_network
 from hippo_stdp.circuits.ca3 import EXCITATORY, INHIBITORY, RECURRENT
 from hippo_stdp.io.patterns import check_patterns, read_patterns
 from hippo_stdp.protocols.shared import attractor_figure
+from hippo_stdp.protocols.shared.attractor_schedule import Schedule, Span
 from hippo_stdp.protocols.shared.attractor_settings import Settings
 from hippo_stdp.protocols.shared.memory import SCORES, Cells, Patterns, in_seconds, scored_trials
-from hippo_stdp.protocols.shared.protocol import protocol, rewards_every, shuffled, untrained
+from hippo_stdp.protocols.shared.protocol import protocol, shuffled, untrained
 from hippo_stdp.protocols.shared.scoring import labelled, mean_or_none
-from hippo_stdp.protocols.shared.timeline import Span, Timeline
 
 BAND_HZ = 10, 60
-# Faster than this, twice a pattern's worth of cells would be needed for each spike in the estimate of the disk space.
-MEAN_RATE_HZ = 3.0
+# Roughly that of all the excitatory cells during a lesson.
+MEAN_RATE_HZ = 1.5
 SAMPLED_CELLS = 25
 REMEDIES = {
     "dt": "Shorten simulation.dt, or weaken network.e_to_e",
-    "runaway": "Weaken network.e_to_e, or strengthen network.i_to_e.",
+    "runaway": "Lower network.e_to_e, rule.memories or patterns.count, or raise network.i_to_e.",
     "memory": "Lower network.n_excitatory, network.inputs or patterns.count",
 }
 
@@ -42,84 +43,6 @@ class Plan(NamedTuple):
     tables: dict[str, pd.DataFrame]
     rest: Span
     mean_rate_hz: float = MEAN_RATE_HZ
-
-
-class Schedule(Timeline):
-    """Each method lays out one part of the experiment, and gives the rows of its table."""
-
-    def __init__(self, setup: hs.Setup[Settings], network: hs.Network, patterns: Patterns) -> None:
-        super().__init__(network)
-        self.settings, self.steps, self.rng = setup.settings, setup.settings.steps, setup.random("cues")
-        self.members = [np.flatnonzero(pattern) for pattern in patterns]
-
-    def part(self, cells: Cells) -> Cells:
-        return self.rng.choice(cells, self.settings.cue_size(len(cells)), replace=False)
-
-    def reset(self, pause: bool = True) -> None:
-        self.inhibit(self.settings.reset.input, self.steps("reset.duration"))
-        self.wait(self.steps("reset.pause") * pause)
-
-    def cue(self, cells: Cells) -> Span:
-        return self.drive(cells, self.settings.recall.input, self.steps("recall.cue_duration"))
-
-    def window(self, delay: str = "recall.delay") -> dict[str, int]:
-        self.wait(self.steps(delay))
-        start, stop = self.wait(self.steps("recall.window"))
-        return {"start": start, "stop": stop}
-
-    def recall(self, cue: Cells, delay: str = "recall.delay", reset: bool = True) -> dict[str, Any]:
-        if reset:
-            self.reset()
-        start_s, stop_s = (step * float(self.network.dt) for step in self.cue(cue))
-        return {"cue_start_s": start_s, "cue_stop_s": stop_s, **self.window(delay), "cue": np.sort(cue)}
-
-    def lessons(self) -> Iterator[dict[str, Any]]:
-        lesson = self.settings.lesson
-        for pattern, cells in enumerate(self.members):
-            start, stop = self.drive(cells, lesson.input, self.steps("lesson.duration"), lesson.plateaus == "given")
-            self.reset(pause=False)
-            yield {"pattern": pattern, "start": start, "stop": stop}
-
-    def trials(self, order: Any) -> Iterator[dict[str, Any]]:
-        for pattern in order:
-            age = len(self.members) - 1 - pattern
-            yield {"pattern": pattern, "age": age, **self.recall(self.part(self.members[pattern]))}
-
-    def holds(self) -> Iterator[dict[str, Any]]:
-        """One pattern is held for long, the cue of a second takes its place, and inhibition ends that."""
-        for first, other in self.pairs(self.settings.tests.holds):
-            held = self.recall(self.part(self.members[first]), "tests.hold")
-            yield {"stage": "held", "pattern": first, **held}
-            replacing = self.recall(self.part(self.members[other]), reset=False)
-            yield {"stage": "replacing", "pattern": other, **replacing}
-            yield {"stage": "replaced", "pattern": first, **replacing}
-            self.reset(pause=False)
-            yield {"stage": "ended", "pattern": other, **replacing, **self.window()}
-
-    def novel(self) -> Iterator[dict[str, Any]]:
-        for size in self.rng.choice(list(map(len, self.members)), self.settings.tests.novel):
-            yield self.recall(self.part(self.rng.choice(self.settings.network.n_excitatory, size, replace=False)))
-
-    def morphs(self) -> Iterator[dict[str, Any]]:
-        """Mixed cues are given apart, and then without a gap, once from each end."""
-        shares = np.linspace(0, 1, self.settings.tests.morph_levels).round(6)
-        for first, other in self.pairs(self.settings.tests.morphs):
-            one, two, pair = self.part(self.members[first]), self.part(self.members[other]), (first, other)
-            cues = [np.union1d(one[round(x * len(one)) :], two[: round(x * len(two))]) for x in shares]
-            for share, cue in zip(shares, cues, strict=True):
-                yield {"kind": "apart", **_between(pair, share), **self.recall(cue, "tests.morph_delay")}
-            for way in (1, -1):
-                self.reset()
-                for share, cue in zip(shares, cues[::way], strict=True):
-                    start, stop = self.cue(cue)
-                    yield {"kind": "unbroken", **_between(pair[::way], share), "start": start, "stop": stop, "cue": cue}
-
-    def pairs(self, count: int) -> list[Cells]:
-        return [self.rng.choice(len(self.members), 2, replace=False) for _ in range(count)]
-
-
-def _between(pair: tuple[int, ...], share: float) -> dict[str, Any]:
-    return {"first": pair[0], "second": pair[1], "share": share}
 
 
 def _patterns(setup: hs.Setup[Settings], network: hs.Network) -> Patterns:
@@ -161,38 +84,38 @@ def plan(setup: hs.Setup[Settings]) -> Plan:
     tested = np.union1d(_evenly_aged(settings, count), np.arange(count)[::-1][: settings.recall.newest])
 
     rows = {"lessons": list(line.lessons())}
-    # A lesson leaves more excitation behind than one reset outlasts, and here no later lesson takes over.
-    taught = line.now
-    line.reset(), line.reset()
-    rest = line.wait(settings.steps("tests.rest"))
+    rest = line.wait("tests.rest")
     rows["rehearsals"] = list(line.trials([count // 2] * settings.tests.rehearsals))
     begin = line.now
     rows["trials"] = list(line.trials(line.rng.permutation(tested)))
     rows |= {"holds": list(line.holds()), "novel": list(line.novel()), "morphs": list(line.morphs())}
 
-    options: dict[str, Any] = {"record": [EXCITATORY], "max_rate": None}
-    rewards = rewards_every(taught // count, taught, network) - settings.reset.duration
-    trained = hs.Run(network, line.now * network.dt, line.stimuli(0, line.now), name="trained", rewards=rewards, **options)
+    options: dict[str, Any] = {"record": [EXCITATORY], "max_rate": {EXCITATORY: settings.simulation.max_rate}}
+    rewards = [lesson["stop"] - 1 for lesson in rows["lessons"]] * network.dt
+    trained = hs.Run(
+        network, line.now * network.dt, line.stimuli(0, line.now), name="trained", rewards=rewards, **options
+    )
     end = rows["trials"][: settings.tests.controls][-1]["stop"]
     test = trained.then((end - begin) * network.dt, line.stimuli(begin, end), at=begin * network.dt, save_weights=False)
     tables = {name: pd.DataFrame(own) for name, own in rows.items() if own}
-    return Plan([trained, untrained(test), shuffled(test)], patterns, tables, rest)
+    return Plan([trained, untrained(test, optional=True), shuffled(test, optional=True)], patterns, tables, rest)
 
 
 def score(setup: hs.Setup[Settings], result: hs.Result) -> dict[str, Any]:
     planned: Plan = setup.plan
-    (trained, *controls), tables, patterns = map(setup.output, planned.runs), planned.tables, planned.patterns
+    trained, tables, patterns = setup.output(planned.runs[0]), planned.tables, planned.patterns
     trials = scored_trials(trained, tables["trials"], patterns)
     even = trials[trials.pattern.isin(_evenly_aged(setup.settings, len(patterns)))]
     scores = {"patterns_taught": len(patterns), "recalled": _held(even).mean(), **even[SCORES].mean()}
     if newest := setup.settings.recall.newest:
         scores["recalled_newest"] = _held(trials[trials.age < newest]).mean()
-    for control in controls:
+    for control in (setup.output(run) for run in planned.runs if run.name in result.controls):
         own = scored_trials(control, tables["trials"].head(setup.settings.tests.controls), patterns)
         scores |= labelled({"recalled": _held(own).mean(), **own[SCORES].mean(), "trials": own}, control.name)
     scores |= _background(result, planned)
     for name, scored in (("rehearsals", _rehearsals), ("holds", _holds), ("novel", _novel), ("morphs", _morphs)):
         scores |= scored(trained, tables[name], patterns) if name in tables else {}
+    scores["peak_rate_hz"] = result.activity(EXCITATORY).population_rate(1 * second).max()
     scores["inhibitory_rate_hz"] = trained.spike_counts(INHIBITORY).mean() / result.stop_s
     scores["trials"] = trials.join(_weights_of(result, patterns[trials.pattern]))
     return scores | {"lessons": in_seconds(tables["lessons"], trained.dt_s)}

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hippo_stdp.analysis import persistence
 from hippo_stdp.analysis.recall import preference
 from hippo_stdp.protocols.measures.testing import Answer, Cue, Test, Training
-
-# Scores are relative to the preference under a pure cue. Below this, they would be a ratio of noise.
-MIN_PREFERENCE = 0.2
 
 
 def _mixtures(training: Training) -> dict[float, list[Cue]]:
@@ -57,13 +55,8 @@ def mean_preference(answer: Answer) -> list[float]:
 def switching(curve: pd.DataFrame, answers: Sequence[Answer]) -> dict[str, Any]:
     if curve.runaway.any():
         return {"switching": 0.0}
-    toward, pure = curve.y * np.sign(curve.x - 0.5), curve.x.isin([0, 1])
-    return {"switching": _relative(toward[~pure & (curve.x != 0.5)].mean(), toward[pure].mean())}
+    return {"switching": persistence.switching(curve.x, curve.y)}
 
 
 def hysteresis(curve: pd.DataFrame, answers: Sequence[Answer]) -> dict[str, Any]:
-    return {"hysteresis": _relative(-curve.y.mean(), -curve.y.iloc[0])}
-
-
-def _relative(mixed: float, pure: float) -> float:
-    return mixed / pure if pure >= MIN_PREFERENCE else np.nan
+    return {"hysteresis": persistence.hysteresis(curve.x, curve.y)}

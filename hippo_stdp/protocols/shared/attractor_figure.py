@@ -59,11 +59,13 @@ def _trace(axes: Axes, result: hs.Result) -> None:
     trials = result.trials.sort_values("age")
     trace = trials.w_within - trials.w_outside
     # The ten youngest patterns set the scale.
-    axes.scatter(trials.age, trace / (trace.head(10).mean() or 1), 9, color=style.RED, linewidth=0, label="this network")
+    axes.scatter(
+        trials.age, trace / (trace.head(10).mean() or 1), 9, color=style.RED, linewidth=0, label="this network"
+    )
     ages = np.linspace(0, len(result.patterns), 200)
     axes.plot(ages, trace_of_binary_btsp(ages, result.patterns.mean()), color="black", label="Li et al. 2024, theory")
     panels.zero_line(axes)
-    axes.set(xlabel="age (patterns taught since)", ylabel="extra weight within a pattern (newest = 1)")
+    axes.set(xlabel="age (patterns taught since)", ylabel="extra weight within (newest = 1)")
     axes.set_title("C  The memory's trace")
     axes.legend(loc="best")
 

@@ -25,8 +25,8 @@ class LessonSettings(Description):
     duration: Quantity = setting("400 ms", _time)
     input: Quantity = setting("50 mV", _input)
     plateaus: str = setting("given", choice(("given", "bursts", "none")))
-    burst_rate: Quantity = setting("130 Hz", number("Hz", above=0))
-    burst_tau: Quantity = setting("50 ms", _time)
+    burst_rate: Quantity = setting("25 Hz", number("Hz", above=0))
+    burst_tau: Quantity = setting("100 ms", _time)
 
 
 @description
@@ -63,7 +63,7 @@ class TestSettings(Description):
     novel: int = setting(10, _count)
     morphs: int = setting(8, _count)
     morph_levels: int = setting(6, integer(4, 101))
-    morph_delay: Quantity = setting("500 ms", _pause)
+    morph_delay: Quantity = setting("300 ms", _pause)
 
 
 @description
@@ -87,7 +87,7 @@ class Settings(AttractorNetwork):
         if not 0 < (size := round(self.recall.cue_fraction * pattern_size)) < pattern_size:
             raise SettingError(
                 "recall.cue_fraction",
-                f"of {self.recall.cue_fraction:g} cues {size} of a pattern's {pattern_size} cells. It must cue at least "
-                "one, and leave at least one to be recalled. Change it, or make the patterns larger.",
+                f"of {self.recall.cue_fraction:g} cues {size} of a pattern's {pattern_size} cells. It must cue "
+                "at least one, and leave at least one to be recalled. Change it, or make the patterns larger.",
             )
         return size
