@@ -98,19 +98,17 @@ class Schedule:
             yield self.recall(self.part(self.rng.choice(self.settings.network.n_excitatory, size, replace=False)))
 
     def morphs(self) -> Iterator[dict[str, Any]]:
-        """Mixed cues are given apart, and scored after their end. Then they follow without a gap, from each end."""
+        """Mixed cues are given apart. For the first few pairs they also follow in order, with no reset between."""
         shares = np.linspace(0, 1, self.settings.tests.morph_levels).round(6)
-        for first, other in self.pairs(self.settings.tests.morphs):
+        for number, (first, other) in enumerate(self.pairs(self.settings.tests.morphs)):
             one, two, pair = self.part(self.members[first]), self.part(self.members[other]), (first, other)
             cues = [np.union1d(one[round(x * len(one)) :], two[: round(x * len(two))]) for x in shares]
             for share, cue in zip(shares, cues, strict=True):
                 yield {"kind": "apart", **_between(pair, share), **self.recall(cue, "tests.morph_delay")}
-            for way in (1, -1):
-                self.reset()
+            for way in (1, -1) if number < self.settings.tests.unbroken_morphs else ():
                 for share, cue in zip(shares, cues[::way], strict=True):
-                    begin, window = self.now, self.window("tests.morph_delay")
-                    self._hold(EXCITATORY, "I", cue, self.settings.recall.input, (begin, self.now))
-                    yield {"kind": "unbroken", **_between(pair[::way], share), **window, "cue": cue}
+                    trial = self.recall(cue, "tests.morph_delay", reset=share == 0)
+                    yield {"kind": "unbroken", **_between(pair[::way], share), **trial}
 
     def pairs(self, count: int) -> list[Cells]:
         return [self.rng.choice(len(self.members), 2, replace=False) for _ in range(count)]

@@ -46,7 +46,7 @@ class RecallSettings(Description):
     newest: int = setting(0, _count)
     cue_fraction: float = setting(0.3, number(above=0, below=1))
     cue_duration: Quantity = setting("200 ms", _time)
-    input: Quantity = setting("85 mV", _input)
+    input: Quantity = setting("80 mV", _input)
     delay: Quantity = setting("1.5 s", _pause)
     window: Quantity = setting("300 ms", _time)
 
@@ -61,9 +61,10 @@ class TestSettings(Description):
     holds: int = setting(5, _count)
     hold: Quantity = setting("10 s", _time)
     novel: int = setting(10, _count)
-    morphs: int = setting(8, _count)
+    morphs: int = setting(20, _count)
+    unbroken_morphs: int = setting(4, integer(1, MAX_COUNT))
     morph_levels: int = setting(6, integer(4, 101))
-    morph_delay: Quantity = setting("300 ms", _pause)
+    morph_delay: Quantity = setting("1 s", _pause)
 
 
 @description
