@@ -47,7 +47,7 @@ PROTOCOLS = {
     "vogels2011": "Vogels et al. 2011: inhibitory STDP balances a network, and hides a memory until it is cued",
     "ecker2022": "Ecker et al. 2022: a learnt track is replayed in sharp waves, with ripples",
     "zenke2015": "Zenke et al. 2015: orchestrated plasticity forms assemblies that stay active, unsupervised",
-    "litwin_kumar2014": "Litwin-Kumar & Doiron 2014: spontaneous activity maintains twenty learnt assemblies",
+    "litwin_kumar2014": "Litwin-Kumar & Doiron 2014: twenty learnt assemblies switch on by themselves",
 }
 
 

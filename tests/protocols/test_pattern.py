@@ -13,7 +13,8 @@ from tests.support import ROOT
 
 FOLDER = Path(hs.protocols.__file__).parent
 ENDING = '\nrun = EXPERIMENT.run\n\nif __name__ == "__main__":\n    EXPERIMENT.main()\n'
-HIPPOCAMPAL = [name for name in PROTOCOLS if name not in ("song2000", "vogels2011")]
+PUBLISHED = ("song2000", "vogels2011", "place_plateau", "ecker2022", "zenke2015", "litwin_kumar2014")
+HIPPOCAMPAL = [name for name in PROTOCOLS if name not in PUBLISHED]
 
 
 def test_the_folder_holds_only_protocols():
