@@ -40,9 +40,9 @@ RULE = Rule(
         "active_rate": 10 * Hz,
         "eta": 0.6,
         "balance": 2.5,
-        "full_excitation": 2.45,
+        "full_excitation": 2.9,
         "plateau_duration": 400 * ms,
-        "memories": 21.5,
+        "memories": 19.5,
         "forgetting": 1.0,
     },
     factors="plateau, excitation",
@@ -66,7 +66,7 @@ def _cell(refractory: Quantity, **parameters: Quantity) -> Cell:
         threshold="v > v_threshold",
         reset="v = v_reset",
         refractory=refractory,
-        parameters={**_SHARED, "tau_inhibition": 11 * ms, **parameters},
+        parameters={**_SHARED, "tau_inhibition": 12.5 * ms, **parameters},
         initial={"v": "v_rest + rand()*10*mV"},
     )
 
@@ -82,10 +82,10 @@ class NetworkSettings(Description):
     inputs: int = setting(1000, integer(2 * RATIO))
     w0: float = setting(0.0, number(least=0, most=1))
     delay: Quantity = setting("2 ms", number("ms", least=0, most=1000))
-    e_to_e: float = setting(0.0015, _conductance)
-    e_to_i: float = setting(0.16, _conductance)
-    i_to_e: float = setting(0.061, _conductance)
-    i_to_i: float = setting(0.081, _conductance)
+    e_to_e: float = setting(0.0019, _conductance)
+    e_to_i: float = setting(0.096, _conductance)
+    i_to_e: float = setting(0.0736, _conductance)
+    i_to_i: float = setting(0.0744, _conductance)
 
     def check(self) -> None:
         if self.inputs > self.n_excitatory - RATIO:
@@ -104,18 +104,18 @@ class FacilitationSettings(Description):
     """
 
     e_to_e: float = setting(32.0, number(least=1))
-    e_to_i: float = setting(3.2, number(least=1))
-    step: float = setting(0.5, number(least=0, most=1))
+    e_to_i: float = setting(6.4, number(least=1))
+    step: float = setting(0.55, number(least=0, most=1))
     tau: Quantity = setting("260 ms", number("ms", above=0))
-    tau_recovery: Quantity = setting("15 ms", number("ms", above=0))
+    tau_recovery: Quantity = setting("10 ms", number("ms", above=0))
 
 
 @description
 class CellSettings(Description):
     excitatory: Cell = section(
-        Cell, _cell(5 * ms, tau=20 * ms, tau_excitation=100 * ms, bias=14.8 * mV, sigma=2.66 * mV)
+        Cell, _cell(5 * ms, tau=20 * ms, tau_excitation=100 * ms, bias=15.1 * mV, sigma=2.5 * mV)
     )
-    inhibitory: Cell = section(Cell, _cell(2 * ms, tau=10 * ms, tau_excitation=2 * ms, bias=3.3 * mV, sigma=3.5 * mV))
+    inhibitory: Cell = section(Cell, _cell(2 * ms, tau=10 * ms, tau_excitation=2 * ms, bias=3.5 * mV, sigma=3.5 * mV))
 
 
 @description

@@ -13,7 +13,7 @@ _count = integer(0, MAX_COUNT)
 
 @description
 class PatternSettings(Description):
-    count: int = setting(800, integer(2, MAX_COUNT))
+    count: int = setting(750, integer(2, MAX_COUNT))
     share: float = setting(0.02, number(above=0, most=0.5))
     file: str = setting("", text)
 
@@ -46,7 +46,7 @@ class RecallSettings(Description):
     newest: int = setting(0, _count)
     cue_fraction: float = setting(0.3, number(above=0, below=1))
     cue_duration: Quantity = setting("200 ms", _time)
-    input: Quantity = setting("145 mV", _input)
+    input: Quantity = setting("100 mV", _input)
     delay: Quantity = setting("1.5 s", _pause)
     window: Quantity = setting("300 ms", _time)
 
