@@ -53,7 +53,7 @@ def _patterns(setup: hs.Setup[Settings], network: hs.Network) -> Patterns:
         setup.patterns = read_patterns(settings.patterns.file, cells)
         return setup.patterns
     count, rng = settings.patterns.count, setup.random("patterns")
-    lessons = count * (settings.lesson.duration + settings.reset.duration)
+    lessons = count * (settings.lesson.duration + settings.lesson.gap)
     setup.admit(network, lessons, 2 * count * cells, MEAN_RATE_HZ * cells * float(lessons))
     patterns = np.zeros((count, cells), dtype=bool)
     for pattern in patterns:

@@ -47,10 +47,8 @@ class Schedule:
     def part(self, cells: Cells) -> Cells:
         return self.rng.choice(cells, self.settings.cue_size(len(cells)), replace=False)
 
-    def reset(self, pause: bool = True) -> None:
-        self._hold(INHIBITORY, "I", self._inhibitory, self.settings.reset.input, self.wait("reset.duration"))
-        if pause:
-            self.wait("reset.pause")
+    def inhibit(self, duration: str = "reset.duration") -> None:
+        self._hold(INHIBITORY, "I", self._inhibitory, self.settings.reset.input, self.wait(duration))
 
     def cue(self, cells: Cells) -> Span:
         return self._hold(EXCITATORY, "I", cells, self.settings.recall.input, self.wait("recall.cue_duration"))
@@ -62,7 +60,8 @@ class Schedule:
 
     def recall(self, cue: Cells, delay: str = "recall.delay", reset: bool = True) -> dict[str, Any]:
         if reset:
-            self.reset()
+            self.inhibit()
+            self.wait("reset.pause")
         start_s, stop_s = (step * float(self.network.dt) for step in self.cue(cue))
         return {"cue_start_s": start_s, "cue_stop_s": stop_s, **self.window(delay), "cue": np.sort(cue)}
 
@@ -72,10 +71,10 @@ class Schedule:
             start, stop = self._hold(EXCITATORY, "I", cells, lesson.input, self.wait("lesson.duration"))
             if lesson.plateaus != "bursts":
                 self._hold(EXCITATORY, PLATEAU, cells, lesson.plateaus == "given", (start, stop))
-            self.reset(pause=False)
+            self.inhibit("lesson.gap")
             yield {"pattern": pattern, "start": start, "stop": stop}
-        # A lesson can leave more excitation than one reset outlasts, and no other lesson displaces the last.
-        self.reset()
+        # A pattern can outlast the gap, and no other lesson displaces the last.
+        self.inhibit()
 
     def trials(self, order: Any) -> Iterator[dict[str, Any]]:
         for pattern in order:
@@ -90,7 +89,7 @@ class Schedule:
             replacing = self.recall(self.part(self.members[other]), reset=False)
             yield {"stage": "replacing", "pattern": other, **replacing}
             yield {"stage": "replaced", "pattern": first, **replacing}
-            self.reset(pause=False)
+            self.inhibit()
             yield {"stage": "ended", "pattern": other, **replacing, **self.window()}
 
     def novel(self) -> Iterator[dict[str, Any]]:

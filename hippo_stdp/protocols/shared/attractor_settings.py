@@ -24,6 +24,7 @@ class LessonSettings(Description):
 
     duration: Quantity = setting("400 ms", _time)
     input: Quantity = setting("50 mV", _input)
+    gap: Quantity = setting("200 ms", _pause)
     plateaus: str = setting("given", choice(("given", "bursts", "none")))
     burst_rate: Quantity = setting("25 Hz", number("Hz", above=0))
     burst_tau: Quantity = setting("100 ms", _time)
@@ -31,9 +32,9 @@ class LessonSettings(Description):
 
 @description
 class ResetSettings(Description):
-    """Input to the inhibitory cells ends what is active, after each lesson and before each trial."""
+    """Input to the inhibitory cells ends what is active, before each trial and in the gap after a lesson."""
 
-    duration: Quantity = setting("200 ms", _pause)
+    duration: Quantity = setting("400 ms", _pause)
     input: Quantity = setting("150 mV", _input)
     pause: Quantity = setting("100 ms", _pause)
 
@@ -46,7 +47,7 @@ class RecallSettings(Description):
     newest: int = setting(0, _count)
     cue_fraction: float = setting(0.3, number(above=0, below=1))
     cue_duration: Quantity = setting("200 ms", _time)
-    input: Quantity = setting("100 mV", _input)
+    input: Quantity = setting("140 mV", _input)
     delay: Quantity = setting("1.5 s", _pause)
     window: Quantity = setting("300 ms", _time)
 
