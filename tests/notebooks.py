@@ -20,7 +20,7 @@ from nbformat.v4 import new_output
 from PIL import Image
 
 ROOT = Path(__file__).parents[1]
-NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"), key=lambda path: int(path.stem.partition("_")[0]))
 WIDGET = "application/vnd.jupyter.widget-view+json"
 CELL_TIMEOUT_S = 900
 

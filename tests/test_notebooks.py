@@ -11,7 +11,7 @@ from tests.notebooks import NOTEBOOKS, ROOT, WIDGET, code_cells, execute
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 USE_A_COMPILER = ("1_first_memory", "4_your_own_rule", "6_long_runs_and_sweeps", "7_sequences_and_space")
-USE_A_COMPILER += ("9_your_own_script",)
+USE_A_COMPILER += ("9_your_own_script", "10_one_shot_memory")
 
 # Words of each notebook, and what must then hold in its kernel.
 CLAIMS = {
@@ -111,6 +111,16 @@ CLAIMS = {
         "score above 0.95": "recalled.scores.auc['trained'] > 0.95",
         "within 0.1 of chance": "abs(recalled.scores.auc['unconnected'] - 0.5) < 0.1",
         "recall is at chance": "abs(sweep.points.auc[0] - 0.5) < 0.1 and sweep.points.auc[1] > 0.9",
+    },
+    "10_one_shot_memory": {
+        "Over 90% of the patterns are recalled": "result.summary['recalled'] > 0.9",
+        "neither control recalls any": "not any(result.summary[f'recalled_{c}'] for c in result.controls)",
+        "stays active for 10 s": "result.summary['auc_held'] > 0.9",
+        "gives the nearer pattern": "result.summary['switching'] > 0.8",
+        "keeps the pattern that it has": "result.summary['hysteresis'] > 0.3",
+        "makes each of them stronger": "cells.inputs.corr(cells.weight) < -0.7",
+        "The newest patterns are recalled": "forgetful.trials.query('age < 30').auc.min() > 0.9",
+        "the oldest are at chance": "forgetful.trials.query('age > 300').auc.max() < 0.65",
     },
 }
 # The sliders' output comes back to the kernel between cells, as it does from a browser.
