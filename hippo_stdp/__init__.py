@@ -4,7 +4,7 @@ import lazy_loader
 
 from hippo_stdp import threads as _threads
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 
 # Names load on first use, because importing Brian2 takes seconds that ``--help`` should not.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

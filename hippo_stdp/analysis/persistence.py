@@ -39,6 +39,6 @@ def trace_of_binary_btsp(age: ArrayLike, share: float) -> NDArray[np.float64]:
     """What is left of a pattern's weights after `age` later patterns, under the binary rule of Li et al. 2024.
 
     Each pattern gives plateaus to a `share` of the cells, and no others are active. A later pattern then sets a synapse
-    with the chance ``share**2``, and clears it with twice that chance.
+    with the chance ``share**2``, and clears it with twice that chance, to leading order in a small share.
     """
     return (1 - 3 * share**2) ** np.asarray(age, dtype=float)

@@ -31,8 +31,8 @@ def test_a_blend_and_a_switch():
 
 def test_the_trace_of_the_binary_rule_is_that_of_its_simulation():
     """Synapses that a pattern has just set, against ones that it left alone."""
-    rng, share, steps = np.random.default_rng(0), 0.05, 150
-    pre, post = rng.random((2, steps + 1, 20_000)) < share
+    rng, share, steps = np.random.default_rng(0), 0.02, 600
+    pre, post = rng.random((2, steps + 1, 20_000), np.float32) < share
     w = np.array([np.ones(20_000, dtype=bool), np.zeros(20_000, dtype=bool)])
     for t in range(1, steps + 1):
         w = np.where(w, ~(pre[t] & post[t - 1] | pre[t - 1] & post[t]), pre[t] & post[t])

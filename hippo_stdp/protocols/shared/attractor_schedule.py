@@ -94,7 +94,7 @@ class Schedule:
 
     def novel(self) -> Iterator[dict[str, Any]]:
         for size in self.rng.choice(list(map(len, self.members)), self.settings.tests.novel):
-            yield self.recall(self.part(self.rng.choice(self.settings.network.n_excitatory, size, replace=False)))
+            yield self.recall(self.part(self.rng.choice(self.settings.network.n_excitatory, (size,), replace=False)))
 
     def morphs(self) -> Iterator[dict[str, Any]]:
         """Mixed cues are given apart. For the first few pairs they also follow in order, with no reset between."""
