@@ -112,6 +112,7 @@ def normalised(rule: hs.Plasticity, w0: float, every: Quantity) -> hs.Rule:
         equations=equations if has_flow else f"{equations}\n{pull} : 1",
         sums=f"{own.sums}\nsummed = w\ninputs = 1",
         w_ceiling=own.w_ceiling or "w_max",
+        w_max=own.w_max,
         parameters={**own.parameters, "w_start": w0, "tau_normal": every},
     )
 

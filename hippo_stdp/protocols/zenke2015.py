@@ -112,6 +112,11 @@ class Settings(Description):
         for name in ("learning", "cues"):
             if getattr(self, name).duration < 100 * ms:
                 raise SettingError(f"{name}.duration", "must be at least 0.1 s. Only settling can be left out.")
+        if self.rule.as_rule().code.transmission != "w":
+            raise SettingError(
+                "rule",
+                "has short-term plasticity, and this protocol adds the paper's. Give the rule without its own.",
+            )
 
     @property
     def shown(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import tomllib
 
 import numpy as np
 import pytest
+from brian2 import ms
 
 import hippo_stdp as hs
 from tests.support import ROOT
@@ -47,3 +48,10 @@ def test_assemblies_take_turns_with_no_stimulus(trained):
 def test_without_the_inhibitory_rule_an_assembly_runs_away(run):
     with pytest.raises(hs.RunawayError):
         run(hs.protocols.litwin_kumar2014, SHORT | {"inhibitory_rule.eta": 0})
+
+
+@pytest.mark.parametrize("top", [0.5, 2])
+def test_normalisation_keeps_the_range_of_a_rule_that_clips_at_a_number(top):
+    rule = hs.Rule(on_post=f"w = clip(w + 0.125, 0, {top})")
+    both = hs.protocols.litwin_kumar2014.normalised(rule, 0, 100 * ms)
+    assert both.w_max == both.lone_range[1] == top

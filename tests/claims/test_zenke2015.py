@@ -54,3 +54,8 @@ def test_a_burst_pulls_the_weight_to_the_well_that_its_reference_has_reached(w0)
     assert (w_ref > 0.25) == (w0 == 0.4)
     found = hs.predict(RULE.updated(tau_ref=0.2 * second), [], [5000, 5005] * ms, w0=w0).dw
     assert found == pytest.approx(-0.05 * z**3 * (w0 - w_ref), rel=0.01)
+
+
+def test_a_rule_with_its_own_short_term_plasticity_is_refused(run):
+    with pytest.raises(hs.InputError, match="rule has short-term plasticity, and this protocol adds"):
+        run(hs.protocols.zenke2015, {"rule": hs.rule("ca3") + "depressing"})
