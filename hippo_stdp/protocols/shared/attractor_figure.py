@@ -64,22 +64,28 @@ def _trace(axes: Axes, result: hs.Result) -> None:
     )
     ages = np.linspace(0, len(result.patterns), 200)
     axes.plot(ages, trace_of_binary_btsp(ages, result.patterns.mean()), color="black", label="Li et al. 2024, theory")
-    panels.zero_line(axes)
+    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
     axes.set(xlabel="age (patterns taught since)", ylabel="extra weight within (newest = 1)")
     axes.set_title("C  The memory's trace")
     axes.legend(loc="best")
 
 
 def _morph(axes: Axes, result: hs.Result) -> None:
-    axes.set(xlabel="share of the cue from the second", ylabel="preference for the second", ylim=(-1.1, 1.1))
+    axes.set(xlabel="share of the cue from the second", ylabel="preference for the second", ylim=(-1.9, 1.1))
+    axes.set_yticks([-1, 0, 1])
     axes.set_title("D  Morph between two patterns")
     if "morphs" not in result.tables:
         axes.text(0.5, 0.5, "tests.morphs is 0", transform=axes.transAxes, ha="center")
         return
-    curves = result.table("morphs").groupby(["kind", "share"]).preference.mean()
-    apart, unbroken = curves["apart"], curves["unbroken"]
+    kinds = dict(list(result.table("morphs").groupby("kind")))
+    # Each pair is run from its first pattern and then from its second, where the two change places in the table.
+    is_forward = (kinds["unbroken"].share == 0).cumsum() % 2 == 1
+    apart, forward, backward = (
+        rows.groupby("share").preference.mean()
+        for rows in (kinds["apart"], kinds["unbroken"][is_forward], kinds["unbroken"][~is_forward])
+    )
     axes.plot(apart.index, apart, "o-", color=style.DARK, label="cues apart")
-    axes.plot(unbroken.index, unbroken, ">--", color=style.RED, label="from the first")
-    axes.plot(1 - unbroken.index, -unbroken, "<--", color=style.BLUE, label="from the second")
+    axes.plot(forward.index, forward, ">--", color=style.RED, label="in order, from the first")
+    axes.plot(1 - backward.index, -backward, "<--", color=style.BLUE, label="in order, from the second")
     panels.zero_line(axes)
-    axes.legend(loc="best")
+    axes.legend(loc="lower right")

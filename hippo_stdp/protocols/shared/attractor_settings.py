@@ -26,7 +26,7 @@ class LessonSettings(Description):
     input: Quantity = setting("50 mV", _input)
     gap: Quantity = setting("200 ms", _pause)
     plateaus: str = setting("given", choice(("given", "bursts", "none")))
-    burst_rate: Quantity = setting("25 Hz", number("Hz", above=0))
+    burst_rate: Quantity = setting("16 Hz", number("Hz", above=0))
     burst_tau: Quantity = setting("100 ms", _time)
 
 
