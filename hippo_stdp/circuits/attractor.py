@@ -161,7 +161,7 @@ def attractor_network(settings: AttractorNetwork, excitatory: Cell | None = None
     if rule.as_rule().code.transmission == "w":
         release, recovery = 1 / gains.e_to_e, gains.tau_recovery
         rule += ShortTerm(release=release, facilitation=gains.step, tau_facilitation=gains.tau, tau_recovery=recovery)
-    strength = {"g": own.e_to_e / abs(float(rule.in_own_units(rule.w_max)))}
+    strength = {"g": own.e_to_e / rule.in_own_units(rule.w_max)}
     w0 = rule.in_own_units(rule.at_share(own.w0))
     net.projection(
         RECURRENT,

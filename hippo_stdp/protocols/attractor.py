@@ -32,7 +32,8 @@ MEAN_RATE_HZ = 1.5
 SAMPLED_CELLS = 25
 REMEDIES = {
     "dt": "Shorten simulation.dt, or weaken network.e_to_e",
-    "runaway": "Lower network.e_to_e, rule.memories or patterns.count, or raise network.i_to_e.",
+    "runaway": "Raise network.i_to_e, or lower network.e_to_e. Under the default rule, lower rule.full_excitation or "
+    "rule.memories.",
     "memory": "Lower network.n_excitatory, network.inputs or patterns.count",
 }
 
@@ -162,8 +163,8 @@ def _novel(output: hs.Output, table: pd.DataFrame, patterns: Patterns) -> dict[s
     for row, fired in zip(table.itertuples(), _counts(output, table), strict=True):
         rate_hz = fired.mean() / ((row.stop - row.start) * output.dt_s)
         table.loc[row.Index, ["best_auc", "rate_hz"]] = persistence.best_auc(fired, patterns, row.cue), rate_hz
-    scores = {"novel_best_auc": table.best_auc.mean(), "novel_rate_hz": table.rate_hz.mean()}
-    return scores | {"novel": in_seconds(table, output.dt_s)}
+    scores = {"novel_held": (table.best_auc >= RECALLED_AUC).mean(), "novel_best_auc": table.best_auc.mean()}
+    return scores | {"novel_rate_hz": table.rate_hz.mean(), "novel": in_seconds(table, output.dt_s)}
 
 
 def _morphs(output: hs.Output, table: pd.DataFrame, patterns: Patterns) -> dict[str, Any]:

@@ -9,7 +9,13 @@ import hippo_stdp as hs
 pytestmark = pytest.mark.claim
 
 SMALL = {"network.n_excitatory": 4000, "patterns.count": 600, "recall.count": 40, "tests.controls": 10}
-BRIEF = SMALL | {"network.n_excitatory": 2500, "patterns.count": 60, "recall.count": 10, "tests.controls": 1, "tests.rest": "1 s"}
+BRIEF = SMALL | {
+    "network.n_excitatory": 2500,
+    "patterns.count": 60,
+    "recall.count": 10,
+    "tests.controls": 1,
+    "tests.rest": "1 s",
+}
 BRIEF |= {"tests.holds": 0, "tests.novel": 0, "tests.morphs": 0}
 
 
@@ -61,6 +67,7 @@ def test_nothing_is_held_at_rest_or_after_a_novel_cue(result):
     assert summary["background_cv"] == pytest.approx(1, abs=0.15)
     # The best of 600 patterns of 80 cells is about three standard errors above chance.
     assert max(summary["background_best_auc"], result.table("novel").best_auc.max()) < 0.75
+    assert summary["novel_held"] == 0
     assert summary["novel_rate_hz"] == pytest.approx(summary["background_rate_hz"], rel=0.25)
 
 

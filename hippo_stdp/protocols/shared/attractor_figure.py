@@ -37,11 +37,10 @@ def _raster(axes: Axes, result: hs.Result) -> None:
         panels.raster(axes, heights, own.time_s, colour, "", 1.8)
     for row in shown.itertuples():
         axes.axvspan(row.cue_start_s, row.cue_stop_s, color=style.PALE, linewidth=0, zorder=0)
-    if has_holds:
-        axes.axvline(rows.stop_s.iloc[1], color="black", linestyle="--", linewidth=0.8)
+    axes.axvline(rows.stop_s.iloc[1 if has_holds else 0], color="black", linestyle="--", linewidth=0.8)
     axes.set(xlim=(start_s, rows.stop_s.max()), ylim=(0, len(groups)), xlabel="time (s)", ylabel="uncued cells")
     axes.set_yticks(np.arange(len(groups)) + 0.5, list(groups))
-    axes.set_title("A  Two cues (shaded)" + ", and then inhibition (dashed)" * has_holds)
+    axes.set_title("A  Cues (shaded), and inhibition (dashed)")
 
 
 def _recall(axes: Axes, result: hs.Result) -> None:

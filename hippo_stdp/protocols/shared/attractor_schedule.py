@@ -9,6 +9,7 @@ from brian2 import Quantity
 import hippo_stdp as hs
 from hippo_stdp.circuits.attractor import PLATEAU
 from hippo_stdp.circuits.ca3 import EXCITATORY, INHIBITORY
+from hippo_stdp.errors import InputError
 from hippo_stdp.protocols.shared.attractor_settings import Settings
 from hippo_stdp.protocols.shared.memory import Cells, Patterns
 from hippo_stdp.protocols.shared.protocol import Pulse, pulses
@@ -110,6 +111,11 @@ class Schedule:
                     yield {"kind": "unbroken", **_between(pair[::way], share), **trial}
 
     def pairs(self, count: int) -> list[Cells]:
+        if count and len(self.members) < 2:
+            raise InputError(
+                "Holds and morphs need two patterns, and there is one. Give more, or set tests.holds and "
+                "tests.morphs to 0."
+            )
         return [self.rng.choice(len(self.members), 2, replace=False) for _ in range(count)]
 
 

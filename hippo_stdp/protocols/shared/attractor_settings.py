@@ -5,6 +5,7 @@ from brian2 import Quantity
 from hippo_stdp.circuits.attractor import AttractorNetwork
 from hippo_stdp.errors import SettingError
 from hippo_stdp.settings.fields import Description, choice, description, integer, number, section, setting, text
+from hippo_stdp.settings.units import format_quantity
 
 MAX_COUNT = 10**5
 _time, _pause, _input = number("ms", above=0), number("ms", least=0), number("mV", least=0)
@@ -80,6 +81,14 @@ class Settings(AttractorNetwork):
         super().check()
         if not self.patterns.file:
             self.cue_size(self.pattern_size)
+        values = self.rule.as_rule().parameters
+        counted = values.get("plateau_duration") if "memories" in values else None
+        if counted is not None and self.lesson.plateaus == "given" and abs(counted / self.lesson.duration - 1) > 1e-9:
+            raise SettingError(
+                "lesson.duration",
+                f"is {format_quantity(self.lesson.duration)}, but the rule counts {format_quantity(counted)} as one "
+                "plateau, so it would keep another number of patterns. Set rule.plateau_duration to the same.",
+            )
 
     @property
     def pattern_size(self) -> int:
