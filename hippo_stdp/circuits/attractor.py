@@ -42,7 +42,7 @@ RULE = Rule(
         "balance": 2.5,
         "full_excitation": 2.9,
         "plateau_duration": 400 * ms,
-        "memories": 19.5,
+        "memories": 18.5,
         "forgetting": 1.0,
     },
     factors="plateau, excitation",

@@ -14,7 +14,7 @@ _count = integer(0, MAX_COUNT)
 
 @description
 class PatternSettings(Description):
-    count: int = setting(750, integer(2, MAX_COUNT))
+    count: int = setting(700, integer(2, MAX_COUNT))
     share: float = setting(0.02, number(above=0, most=0.5))
     file: str = setting("", text)
 
