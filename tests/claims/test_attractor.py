@@ -105,6 +105,12 @@ def test_old_patterns_make_way_for_new_ones(run):
     assert kept.w_outside.mean() > 1.5 * trials.w_outside.mean()
 
 
-@pytest.mark.parametrize("without", [{"lesson.plateaus": "none"}, {"facilitation.e_to_e": 1}])
-def test_it_needs_plateaus_and_facilitation(run, without):
-    assert run(hs.protocols.attractor, BRIEF | without).summary["recalled"] == 0
+def test_it_needs_a_plateau_and_slow_excitation_but_cells_can_make_their_own_plateaus(run):
+    def recalled(changes):
+        return run(hs.protocols.attractor, BRIEF | changes).summary["recalled"]
+
+    assert recalled({}) == 1
+    assert recalled({"lesson.plateaus": "none"}) == 0
+    assert recalled({"lesson.plateaus": "bursts"}) > 0.6
+    # A spike brings the same charge, twenty times as fast.
+    assert recalled({"cells.excitatory.tau_excitation": "5 ms", "network.e_to_e": 0.038}) == 0
