@@ -14,6 +14,11 @@ def misfit(predicted: ArrayLike, change: ArrayLike, sem: ArrayLike) -> float:
     return error if np.isfinite(error) else np.nan
 
 
+def constant_misfit(change: ArrayLike, sem: ArrayLike) -> float:
+    """The E of the best single number, which is the weighted mean."""
+    return misfit(np.average(np.asarray(change), weights=np.asarray(sem, dtype=float) ** -2), change, sem)
+
+
 def neighbour_scatter(places: ArrayLike, values: ArrayLike, groups: ArrayLike) -> float:
     """The noise in `values`, from the steps between neighbours in a group (von Neumann 1941); 0 if there are too few.
 

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +32,12 @@ SHIPPED = (
     *("sjostrom2001", "markram1997", "kirkwood1996_light", "kirkwood1996_dark", "wang2005", "bi_poo1998"),
     *("wittenberg2006_single", "wittenberg2006_doublet", "wittenberg2006_brief", "mishra2016"),
     *NEUROMODULATED,
+    "tigaret2016",
 )
 # Measurements of a set above, under a modeller's simpler protocol. "all" leaves them out, so that none counts twice.
 SIMPLIFIED = ("sjostrom2001_pfister",)
+SYNAPSES = ("ca3_ca3", "ca3_ca1", "culture", "cortex")
+GROUPS = {**{name: (name,) for name in SYNAPSES}, "hippocampus": SYNAPSES[:3]}
 MAX_BYTES = 10**6
 # A fraction above this is far more likely to be a percentage.
 _LARGEST_FRACTION = 5
@@ -61,6 +65,22 @@ class DataSet:
         shown = self.points[["pre_ms", "post_ms", "frequency_hz", "repeats", "trains", "change", "sem"]]
         shown = shown.join(self.points.factors) if self.factors else shown
         return "\n".join([f"Measurements {self.name!r}", repr(shown), *self.notes])
+
+    @property
+    def study(self) -> str:
+        """The paper or series that it belongs to. Unless it names one, it is a study by itself."""
+        return self._stated("study") or self.name
+
+    @property
+    def synapse(self) -> str:
+        """One of the `SYNAPSES`, a user's own words, or nothing."""
+        stated = self._stated("synapse")
+        return word if (word := stated.lower().replace(" to ", "_")) in SYNAPSES else stated
+
+    def _stated(self, key: str) -> str:
+        lines = (line.partition(":") for line in self.about)
+        found = [text for word, _, text in lines if word.strip().lower() == key and text.strip()]
+        return plain_label(found[-1]) if found else ""
 
     @cached_property
     def factors(self) -> tuple[str, ...]:
@@ -94,21 +114,29 @@ class DataSet:
         )
 
 
-def read_measurements(source: Any, /, *, header: Any = None, **columns: Any) -> DataSet:
+def read_measurements(
+    source: Any, /, *, header: Any = None, study: str | None = None, synapse: str | None = None, **columns: Any
+) -> DataSet:
     """Read your own measurements, for `scoreboard` or `fit`, from a text file, a workbook or a DataFrame.
 
     Each other keyword is one of our names for a column, and its value is your column's name, its number from 1, or
     "none": ``dt_ms="lag", ratio_percent="EPSP"``. `header` is the number of the line with the names, from 1, or "none".
-    docs/measurements.md lists our names.
+    Sets with the same `study` come from one laboratory, and `synapse` groups them in tables. docs/measurements.md
+    lists our names.
     """
     named, line = named_columns(columns), header_line(header)
     if shipped_names(source):
         raise InputError(f"{source} ships with the package. Give its name straight to hs.scoreboard or hs.fit.")
-    return _own(source, named, line)
+    stated = {key: value for key, value in (("Study", study), ("Synapse", synapse)) if value is not None}
+    for key, value in stated.items():
+        if not (isinstance(value, str) and value.strip()):
+            raise InputError(f"{key.lower()} must be a name in quotes, not {value!r}. Give one, or leave it out.")
+    found = _own(source, named, line)
+    return replace(found, about=(*found.about, *(f"{key}: {value}" for key, value in stated.items())))
 
 
 def data_sets(given: Any = None) -> list[DataSet]:
-    """One, a list or a table of: shipped names or their first part, "all", CSV files, workbooks and DataFrames."""
+    """One, a list or a table of: shipped names or their first part, `GROUPS`, "all", files and DataFrames."""
     if isinstance(given, Mapping):
         found = [replace(each, name=plain_label(name)) for name, source in given.items() for each in _named(source)]
     else:
@@ -121,6 +149,12 @@ def data_sets(given: Any = None) -> list[DataSet]:
         name = unused_label(each.name, sets)
         sets[name] = replace(each, name=name)
     return list(sets.values())
+
+
+def refuse_repeats(sets: list[DataSet], remedy: str) -> None:
+    for first, second in combinations(sets, 2):
+        if first.repeats(second):
+            raise InputError(f"{first.name} and {second.name} hold the same measurements. {remedy}")
 
 
 def points_table(sets: list[DataSet]) -> pd.DataFrame:
@@ -137,6 +171,8 @@ def shipped_names(given: Any) -> list[str]:
     word = given.strip().lower() if isinstance(given, str) else ""
     if word in SIMPLIFIED + SHIPPED:
         return [word]
+    if word in GROUPS:
+        return [name for synapse in GROUPS[word] for name in SHIPPED if _shipped(name).synapse == synapse]
     return [name for name in SHIPPED if word in ("all", name, name.rpartition("_")[0] or name)]
 
 
@@ -157,7 +193,7 @@ def _own(given: Any, named: Named, header: int | None) -> DataSet:
     path = user_path(given)
     if isinstance(given, str) and not (path.suffix or len(path.parts) > 1 or os.path.isfile(path)):
         raise InputError(
-            f"There is no data set or file named {given!r}. {suggest(given, SHIPPED + SIMPLIFIED)} "
+            f"There is no data set or file named {given!r}. {suggest(given, (*SHIPPED, *SIMPLIFIED, *GROUPS))} "
             "Put a name with spaces in quotes."
         )
     return _parse(plain_label(path.stem), str(given), table_text(path, MAX_BYTES), named, header)

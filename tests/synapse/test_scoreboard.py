@@ -43,13 +43,13 @@ def test_a_rule_that_fails_leaves_the_others_their_scores():
 
 def test_the_list_gives_credit(capsys):
     assert main(["scoreboard", "--list"]) == 0
-    assert capsys.readouterr().out.count("Credit:") == 14
+    assert capsys.readouterr().out.count("Credit:") == 15
 
 
 @pytest.mark.slow
 def test_every_preset_on_every_set(tmp_path):
     board = hs.scoreboard()
-    assert board.errors.shape == (1 + len(PRESETS), 13)
+    assert board.errors.shape == (1 + len(PRESETS), 14)
     assert set(board.errors.index[board.errors.isna().any(axis=1)]) == {"milstein2021", "milstein2021_slices", "li2024"}
     fitted = board.table[board.table.fitted]
     # The calcium rule for slices does not beat no change on the brief protocol; docs/scoreboard.md says so.

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from hippo_stdp.analysis.search_space import Space, Vector
 from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.engine.streams import generator
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.measurements import DataSet, data_sets, points_table
+from hippo_stdp.io.measurements import DataSet, data_sets, points_table, refuse_repeats
 from hippo_stdp.models.lookup import named_rules, rest_of_model
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rule import Plasticity
@@ -142,9 +141,7 @@ def _training_and_tests(data: Any, test: Any) -> tuple[list[DataSet], list[DataS
     if data is None:
         raise InputError("Name the data to fit: a CSV file, or a set that 'hippo-stdp scoreboard --list' shows.")
     sets = data_sets(data)
-    for first, second in combinations(sets, 2):
-        if first.repeats(second):
-            raise InputError(f"{first.name} and {second.name} hold the same measurements. Fit only one of them.")
+    refuse_repeats(sets, "Fit only one of them.")
     asked = [] if test is None else data_sets(test)
     others = [each for each in asked if not any(map(each.repeats, sets))]
     if asked and not others:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hippo_stdp.analysis.misfit import misfit
+from hippo_stdp.analysis.misfit import constant_misfit, misfit
 from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.errors import InputError, naming
 from hippo_stdp.io.measurements import SHIPPED, DataSet, data_sets, points_table, reading_notes
@@ -111,7 +111,7 @@ def _scores(predictions: pd.DataFrame, rules: Mapping[str, Plasticity], sets: Ma
             "points": len(own),
             "error": misfit(own.predicted, own.change, own["sem"]),
             "error_no_change": misfit(0, own.change, own["sem"]),
-            "error_constant": misfit(np.average(own.change, weights=own["sem"] ** -2), own.change, own["sem"]),
+            "error_constant": constant_misfit(own.change, own["sem"]),
             "rms_miss": np.sqrt(misfit(own.predicted, own.change, 1)),
             "fitted": sets[name].trained(rules[label].fitted_on),
             "untested": _untested_points(rules[label], own, [sets[name]]).any(),
