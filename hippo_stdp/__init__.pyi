@@ -35,6 +35,7 @@ from .models.mechanisms import ThetaGating as ThetaGating
 from .models.mechanisms import WeightLimits as WeightLimits
 from .models.rule import Plasticity as Plasticity
 from .models.rule import Rule as Rule
+from .models.rules.broad import BroadSTDP as BroadSTDP
 from .models.rules.btsp import BTSP as BTSP
 from .models.rules.btsp import SymmetricBTSP as SymmetricBTSP
 from .models.rules.calcium import CalciumRule as CalciumRule

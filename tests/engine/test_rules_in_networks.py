@@ -16,6 +16,7 @@ from tests.support import DT, SMALL, assert_same_run, bursty_trains, run_given_s
 QUICK_TAGGING = hs.Tagging(tau_early="200 ms", tau_protein="50 ms", tau_late="50 ms", protein_threshold=0.3)
 SPIKE_DRIVEN = {
     **{name: FAMILIES[name] for name in ("suppression", "symmetric", "sliding_threshold", "covariance", "inhibitory")},
+    "broad": hs.BroadSTDP(a1_pre=-0.001, a3_post=0.004, a_hetero=0.002, soft_plus=0.5, soft_minus=0.2, saturation=0.4),
     "multiplied": hs.rule("froemke2002"),
     "mossy": hs.rule("mossy_fibre+redistribution"),
     "scaled": hs.PairSTDP() + hs.MultiplicativeScaling(tau_scaling="5 s") + "facilitating",

@@ -1,4 +1,4 @@
-"""Hand a sweep's points to a cluster, and collect one outcome for each."""
+"""Hand tasks, such as a sweep's points, to a cluster, and collect one outcome for each."""
 
 import itertools
 import sys
@@ -6,9 +6,9 @@ import time
 import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from distributed import KilledWorker, as_completed
@@ -20,7 +20,8 @@ from hippo_stdp.studies.sweep.plan import SweepPlan
 from hippo_stdp.studies.sweep.point import failure, run_point
 from hippo_stdp.studies.sweep.software import UnfitWorkerError, own_versions
 
-Point = tuple[int, int]
+Point, Task = tuple[int, int], dict[str, Any]
+Key = TypeVar("Key")
 # How many points the scheduler holds at once, in each round. A point that a machine fails goes on to the
 # next round. In the last it runs alone, so that it is not blamed for a neighbour that kills workers.
 _ROUNDS = (2000, 2000, 1)
@@ -31,9 +32,40 @@ def outcomes(
     cluster: Cluster, plan: SweepPlan, points: Sequence[Point], mode: str
 ) -> Generator[dict[str, Any], None, None]:
     """The record of each point, which is a condition's index and a seed, as soon as it finishes."""
+    packed: dict[str, dict[str, Any]] = {
+        key: {"shape": list(patterns.shape), "bits": np.packbits(patterns).tobytes()}
+        for key, patterns in plan.patterns.items()
+    }
+    shared = {"protocol": plan.protocol, "mode": mode, "axes": list(plan.conditions[0]["labels"])}
+
+    def task(point: Point) -> Task:
+        index, seed = point
+        return shared | {
+            "seed": seed,
+            "settings": plan.conditions[index]["settings"],
+            "patterns": packed.get(plan.conditions[index]["patterns"]),
+            "parcels": plan.parcels[:1] + plan.parcels[index + 1 : index + 2],
+        }
+
+    largest = max(map(len, [b" ", *plan.parcels, *(each["bits"] for each in packed.values())]))
+    with closing(answers(cluster, _entry(), points, task, largest)) as finished:
+        for (condition, seed), outcome in finished:
+            found = failure(outcome) if isinstance(outcome, BaseException) else outcome
+            yield {"condition": condition, "seed": seed, **found}
+
+
+def answers(
+    cluster: Cluster, enter: Callable[[Task], Any], keys: Sequence[Key], task: Callable[[Key], Task], task_bytes: int
+) -> Generator[tuple[Key, Any], None, None]:
+    """What `enter`, which is `on_worker` of some function, gives for the `task` of each key, as soon as it finishes.
+
+    A task that fails is tried again, and the error of its last try is then its answer.
+    """
+    # Each task carries its patterns and code, so that no worker's death can lose them; large ones go few at a time.
+    most = max(16, 200 * 10**6 // task_bytes)
     for at_once in _ROUNDS:
         again = []
-        for (condition, seed), outcome in _round(cluster, plan, points, mode, at_once):
+        for key, outcome in _round(cluster, enter, keys, task, min(at_once, most)):
             if outcome is None:
                 cluster.check(now=True)
                 raise UnfitWorkerError(f"A worker has another Python. Install python {own_versions()['python']} there.")
@@ -41,13 +73,12 @@ def outcomes(
                 cluster.check(now=True)
                 _refuse_cluster(outcome)
                 if at_once > 1:
-                    again.append((condition, seed))
+                    again.append(key)
                     continue
                 if isinstance(outcome, KilledWorker):
                     outcome = RunError("Every worker that ran this point died. Check the workers' free memory.")
-                outcome = failure(outcome)
-            yield {"condition": condition, "seed": seed, **outcome}
-        points = again
+            yield key, outcome
+        keys = again
 
 
 def _refuse_cluster(error: BaseException) -> None:
@@ -63,47 +94,36 @@ def _refuse_cluster(error: BaseException) -> None:
         )
 
 
-def _entry() -> Callable[[dict[str, Any]], Any]:
-    """`run_point` as the text of an expression, whose local names are the task. Another Python gives None.
+def _entry() -> Callable[[Task], Any]:
+    return on_worker(run_point)
+
+
+def on_worker(function: Callable[[Task], dict[str, Any]]) -> Callable[[Task], Any]:
+    """One of our functions as the text of an expression, whose local names are the task. Another Python gives None.
 
     Compiled code would crash a worker with another Python, and one that cannot import a function that it was sent
     by name dies without a word. This way either fault is the task's own outcome.
     """
-    call = f"__import__('importlib').import_module({run_point.__module__!r}).run_point(locals())"
+    call = f"__import__('importlib').import_module({function.__module__!r}).{function.__name__}(locals())"
     return partial(eval, f"{call} if python == list(__import__('sys').version_info[:2]) else None", {})
 
 
 def _round(
-    cluster: Cluster, plan: SweepPlan, points: Sequence[Point], mode: str, at_once: int
-) -> Iterator[tuple[Point, Any]]:
-    client, name, enter = cluster.client, uuid.uuid4().hex, _entry()
-    packed: dict[str, dict[str, Any]] = {
-        key: {"shape": list(patterns.shape), "bits": np.packbits(patterns).tobytes()}
-        for key, patterns in plan.patterns.items()
-    }
-    # Each task carries its patterns and code, so that no worker's death can lose them; large ones go few at a time.
-    largest = max(map(len, [b" ", *plan.parcels, *(each["bits"] for each in packed.values())]))
-    at_once = min(at_once, max(16, 200 * 10**6 // largest))
-    shared = {"python": list(sys.version_info[:2]), "versions": own_versions(), "protocol": plan.protocol, "mode": mode}
-    shared["axes"] = list(plan.conditions[0]["labels"])
-    waiting = enumerate(points)
-    running: dict[Any, Point] = {}
+    cluster: Cluster, enter: Callable[[Task], Any], keys: Sequence[Key], task: Callable[[Key], Task], at_once: int
+) -> Iterator[tuple[Key, Any]]:
+    client, name = cluster.client, uuid.uuid4().hex
+    shared = {"python": list(sys.version_info[:2]), "versions": own_versions()}
+    waiting = enumerate(keys)
+    running: dict[Any, Key] = {}
     finished = as_completed(loop=client.loop, with_results=True, raise_errors=False)
     try:
         while True:
             if client.status != "running":
                 raise RunError(LOST)
-            for number, (index, seed) in itertools.islice(waiting, at_once - len(running)):
-                condition = plan.conditions[index]
-                task = shared | {
-                    "seed": seed,
-                    "settings": condition["settings"],
-                    "patterns": packed.get(condition["patterns"]),
-                    "parcels": plan.parcels[:1] + plan.parcels[index + 1 : index + 2],
-                }
+            for number, key in itertools.islice(waiting, at_once - len(running)):
                 # In order, so that a condition's seeds find its calibration still in the worker's cache.
-                future = client.submit(enter, task, key=f"point-{name}-{number}", priority=-number)
-                running[future] = index, seed
+                future = client.submit(enter, shared | task(key), key=f"point-{name}-{number}", priority=-number)
+                running[future] = key
                 finished.add(future)
             if not running:
                 return
