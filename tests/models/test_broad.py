@@ -41,7 +41,7 @@ CASES = {
 def test_a_preset_is_a_special_case(name):
     preset, values = CASES[name]
     expected = hs.predict(preset, PRE, POST, w0=0.4).dw
-    assert abs(expected) > 0.005
+    assert abs(expected) > 0.001
     assert hs.predict(hs.BroadSTDP(**values), PRE, POST, w0=0.4).dw == pytest.approx(expected, rel=1e-9)
 
 

@@ -20,7 +20,10 @@ class BroadSTDP(Plasticity):
     """
 
     model = "broad"
-    summary = "STDP with signed rate, pair and triplet terms, soft bounds and a heterosynaptic term"
+    summary = (
+        "the triplet rule (Pfister & Gerstner 2006, J Neurosci 26:9673-9682), extended with terms of either sign, rate "
+        "terms, soft bounds and a heterosynaptic term"
+    )
 
     a1_pre: float = setting(0.0, number())
     a1_post: float = setting(0.0, number())

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from hippo_stdp.experiments.own_code import NESTED, READING, unguarded
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.results import journal
 from hippo_stdp.results.formats import expecting_intact, read_versioned
-from hippo_stdp.studies.sweep.cluster import count_workers, joined, local
+from hippo_stdp.studies.sweep.cluster import Cluster, count_workers, joined, local
 from hippo_stdp.studies.sweep.dispatch import outcomes
 from hippo_stdp.studies.sweep.execution import Execution
 from hippo_stdp.studies.sweep.fresh import brian_choices, standalone_devices, unused_brian
@@ -117,6 +117,17 @@ def _require_same_sweep(file: Path, plan: SweepPlan) -> None:
         raise started_with(file.parent, difference)
 
 
+def cluster_for(
+    execution: Execution, tasks: int, task_bytes: float, what: str = "points"
+) -> AbstractContextManager[Cluster]:
+    """The scheduler's cluster, or a local one with as many workers as suit `tasks` that each need that memory."""
+    if execution.scheduler is not None:
+        return joined(execution.scheduler, execution.roster)
+    workers = count_workers(execution.workers, tasks, task_bytes)
+    log.info("Running %d %s on %d local worker%s.", tasks, what, workers, "s" * (workers > 1))
+    return local(workers)
+
+
 def _complete(
     plan: SweepPlan, execution: Execution, done: Sequence[Record], keep: Callable[[Record], None]
 ) -> SweepResult:
@@ -127,11 +138,7 @@ def _complete(
     if done:
         log.info("Resuming: %d of %d points are already done.", len(points) - len(waiting), len(points))
     if waiting:
-        is_local = execution.scheduler is None
-        workers = count_workers(execution.workers, len(waiting), plan.point_bytes) if is_local else 0
-        with local(workers) if is_local else joined(execution.scheduler, execution.roster) as cluster:
-            if is_local:
-                log.info("Running %d points on %d local worker%s.", len(waiting), workers, "s" * (workers > 1))
+        with cluster_for(execution, len(waiting), plan.point_bytes) as cluster:
             label = "Sweeping" if execution.progress else None
             with (
                 progress_bar(label, len(points), "{n}/{total}{postfix}, ", len(points) - len(waiting)) as bar,
