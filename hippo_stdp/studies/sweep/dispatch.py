@@ -20,7 +20,8 @@ from hippo_stdp.studies.sweep.plan import SweepPlan
 from hippo_stdp.studies.sweep.point import failure, run_point
 from hippo_stdp.studies.sweep.software import UnfitWorkerError, own_versions
 
-Point, Task = tuple[int, int], dict[str, Any]
+Point = tuple[int, int]
+Task = dict[str, Any]
 Key = TypeVar("Key")
 # How many points the scheduler holds at once, in each round. A point that a machine fails goes on to the
 # next round. In the last it runs alone, so that it is not blamed for a neighbour that kills workers.
