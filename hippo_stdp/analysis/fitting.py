@@ -43,9 +43,11 @@ def fit_and_test(
     allowance: int,
     effort: float,
     rng: np.random.Generator,
+    one_by_one: bool = False,
 ) -> Outcome:
     """Rows with one number in `protocols` repeat one experiment, and are held out together.
 
+    Rows with a negative number are never held out. With `one_by_one` each number has a fold, whatever the allowance.
     If the start was itself fitted to these rows, it and its surroundings are no starts for the cross-validation.
     """
     space, iterations = problem.space, allowance / problem.per_iteration
@@ -59,8 +61,9 @@ def fit_and_test(
         raise InputError("The rule's weight became NaN or huge at every start. Check it for a division by zero.")
 
     distinct = protocols.max() + 1
-    folds = min(distinct, 15 if refit else 5 if iterations >= 80 else 3) if distinct > 1 else 0
-    fold_of, held_out = rng.permutation(distinct)[protocols] % max(folds, 1), np.full(len(change), np.nan)
+    most = distinct if one_by_one else 15 if refit else 5 if iterations >= 80 else 3
+    folds, held_out = min(distinct, most) if distinct > 1 else 0, np.full(len(change), np.nan)
+    fold_of = np.where(protocols < 0, -1, rng.permutation(distinct)[protocols] % max(folds, 1))
     first, reached = space.start[None][: not start_has_seen], []
     for fold in range(folds):
         rows = fold_of != fold

@@ -13,7 +13,10 @@ _KNEE = 0.1
 
 
 class Axis(NamedTuple):
-    """One parameter in SI units. `scale` is a size at which it matters. An end is `open` if only the search ends."""
+    """One parameter in SI units. `scale` is a size at which it matters. An end is `open` if only the search ends.
+
+    One that is not `scattered` has its `start` in every start of the search.
+    """
 
     name: str
     start: float
@@ -22,6 +25,7 @@ class Axis(NamedTuple):
     shape: Literal["log", "soft", "linear"]
     scale: float
     open: tuple[bool, bool] = (False, False)
+    scattered: bool = True
 
 
 class Space:
@@ -50,7 +54,7 @@ class Space:
         """Points around the start, at each of `radii` in turn. A value too small to matter is first made to."""
         scales = self.point([np.copysign(axis.scale, axis.start or axis.high or -1) for axis in self.axes])
         centre = np.where(self._soft, np.clip(scales, self.low, self.high), self.start)
-        reach = np.resize(radii, count)[:, None]
+        reach = np.resize(radii, count)[:, None] * [axis.scattered for axis in self.axes]
         low, high = np.maximum(centre - reach, self.low), np.minimum(centre + reach, self.high)
         return low + (high - low) * qmc.LatinHypercube(len(centre), seed=rng).random(count)
 

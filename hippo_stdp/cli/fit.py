@@ -19,6 +19,8 @@ def add_commands(commands: Any) -> None:
     add("--free", metavar="NAME", help="the parameters to fit (default: the rule's usual ones)", **several)
     add("--fixed", default=[], metavar="NAME", help="parameters to leave as they are", **several)
     add("--bounds", default=[], metavar="NAME=LOW:HIGH", help="as in tau_plus='5 ms:50 ms'", **several)
+    add("--lab-factor", metavar="X", help="the factor by which studies are expected to differ in scale (default 1.5)")
+    add("--lab-error", metavar="X", help="added in quadrature to every SEM, if there are several studies (default 0.2)")
     add("--effort", default=1, metavar="X", help="scales the work (default 1: about a minute at most)")
     add("--seed", default=0, metavar="N", help="decides the starts, folds and resamples (default 0)")
     add_column_flags(command)
@@ -30,6 +32,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     from hippo_stdp.synapse.fit.run import fit
 
     options = {name: getattr(arguments, name) for name in ("free", "fixed", "effort", "seed")}
+    options |= {name: value for name in ("lab_factor", "lab_error") if (value := getattr(arguments, name)) is not None}
     options["changes"] = rule_changes(arguments.set)
     data, options["test"] = named_data(arguments, "data", "test")
     bounds = dict(map(_bounds, arguments.bounds))

@@ -2,14 +2,15 @@
 
 import argparse
 import json
+from itertools import groupby
 from typing import Any
 
 from hippo_stdp.cli.common import add_output_flags, add_rule_flag, add_set_flag, deliver, rule_changes
 from hippo_stdp.errors import InputError
 
 DATA_HELP = (
-    "shipped data sets ('hippo-stdp scoreboard --list' shows them), 'all' of those, or your own CSV files or workbooks "
-    "(book.xlsx:SHEET picks a sheet)"
+    "shipped data sets ('hippo-stdp scoreboard --list' shows them), a group of them (ca3_ca3, ca3_ca1, culture, "
+    "hippocampus, cortex, all), or your own CSV files or workbooks (book.xlsx:SHEET picks a sheet)"
 )
 
 
@@ -70,9 +71,13 @@ def _scoreboard(arguments: argparse.Namespace) -> None:
 
 
 def _list(arguments: argparse.Namespace) -> None:
-    from hippo_stdp.io.measurements import SIMPLIFIED, data_sets
+    from hippo_stdp.io.measurements import SIMPLIFIED, data_sets, synapse_rank
 
     listed = data_sets(named_data(arguments, "data")[0] or ["all", *SIMPLIFIED])
+    listed.sort(key=lambda each: (synapse_rank(each.synapse), each.study))
     sets = {each.name: [f"Rows: {len(each.points)}", *each.about, *each.notes] for each in listed}
-    text = "\n\n".join("\n  ".join([name, *lines]) for name, lines in sets.items())
-    print(json.dumps(sets) if arguments.json else text)
+    blocks = []
+    for synapse, own in groupby(listed, lambda each: each.synapse):
+        blocks += [f"== {synapse or 'no synapse is named'} =="] * any(each.synapse for each in listed)
+        blocks += ["\n  ".join([each.name, *sets[each.name]]) for each in own]
+    print(json.dumps(sets) if arguments.json else "\n\n".join(blocks))

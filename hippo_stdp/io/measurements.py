@@ -32,12 +32,14 @@ SHIPPED = (
     *("sjostrom2001", "markram1997", "kirkwood1996_light", "kirkwood1996_dark", "wang2005", "bi_poo1998"),
     *("wittenberg2006_single", "wittenberg2006_doublet", "wittenberg2006_brief", "mishra2016"),
     *NEUROMODULATED,
-    "tigaret2016",
+    *("tigaret2016", "sjostrom2001_extra", "markram1997_extra", "egger1999", "nevian2006", "zilberter2009"),
 )
 # Measurements of a set above, under a modeller's simpler protocol. "all" leaves them out, so that none counts twice.
 SIMPLIFIED = ("sjostrom2001_pfister",)
 SYNAPSES = ("ca3_ca3", "ca3_ca1", "culture", "cortex")
 GROUPS = {**{name: (name,) for name in SYNAPSES}, "hippocampus": SYNAPSES[:3]}
+# A study with the rows that a second source adds. The two parts share no measurement.
+_FULL = {f"{name}_full": (name, f"{name}_extra") for name in ("sjostrom2001", "markram1997")}
 MAX_BYTES = 10**6
 # A fraction above this is far more likely to be a percentage.
 _LARGEST_FRACTION = 5
@@ -151,6 +153,11 @@ def data_sets(given: Any = None) -> list[DataSet]:
     return list(sets.values())
 
 
+def synapse_rank(synapse: str) -> tuple[int, bool, str]:
+    """Sorts our own `SYNAPSES` first, then a user's, and last the data that name none."""
+    return (*SYNAPSES, synapse).index(synapse), not synapse, synapse
+
+
 def refuse_repeats(sets: list[DataSet], remedy: str) -> None:
     for first, second in combinations(sets, 2):
         if first.repeats(second):
@@ -171,6 +178,8 @@ def shipped_names(given: Any) -> list[str]:
     word = given.strip().lower() if isinstance(given, str) else ""
     if word in SIMPLIFIED + SHIPPED:
         return [word]
+    if word in _FULL:
+        return list(_FULL[word])
     if word in GROUPS:
         return [name for synapse in GROUPS[word] for name in SHIPPED if _shipped(name).synapse == synapse]
     return [name for name in SHIPPED if word in ("all", name, name.rpartition("_")[0] or name)]
@@ -193,7 +202,7 @@ def _own(given: Any, named: Named, header: int | None) -> DataSet:
     path = user_path(given)
     if isinstance(given, str) and not (path.suffix or len(path.parts) > 1 or os.path.isfile(path)):
         raise InputError(
-            f"There is no data set or file named {given!r}. {suggest(given, (*SHIPPED, *SIMPLIFIED, *GROUPS))} "
+            f"There is no data set or file named {given!r}. {suggest(given, (*SHIPPED, *SIMPLIFIED, *_FULL, *GROUPS))} "
             "Put a name with spaces in quotes."
         )
     return _parse(plain_label(path.stem), str(given), table_text(path, MAX_BYTES), named, header)

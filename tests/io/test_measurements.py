@@ -63,7 +63,27 @@ def test_doubtful_percentages_of_baseline(read):
 
 def test_every_shipped_set_has_its_credit_and_assumes_nothing_unsaid():
     assert {file.stem for file in FOLDER.iterdir()} == {*SHIPPED, *SIMPLIFIED, "milstein2021_kernel"}
-    assert [len(each.points) for each in data_sets()] == [10, 7, 4, 5, 13, 42, 25, 32, 18, 9, 4, 6, 10, 7]
+    assert [len(each.points) for each in data_sets()] == [
+        10,
+        7,
+        4,
+        5,
+        13,
+        42,
+        25,
+        32,
+        18,
+        9,
+        4,
+        6,
+        10,
+        7,
+        6,
+        1,
+        4,
+        16,
+        5,
+    ]
     for each in data_sets(["all", *SIMPLIFIED]):
         assert {"Credit", "Read in", "Protocol"} <= {line.partition(":")[0] for line in each.about}
         assert "Assumed" not in " ".join(each.notes)

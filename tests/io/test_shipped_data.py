@@ -55,3 +55,38 @@ def test_wittenbergs_pairings_are_at_5_hz():
     single, doublet, brief = data_sets("wittenberg2006")
     assert {*single.points.frequency_hz, *doublet.points.frequency_hz, *brief.points.frequency_hz} == {5}
     assert single.points.repeats.between(70, 100).all()
+
+
+def test_the_groups_part_the_shipped_sets():
+    groups = {name: {each.name for each in data_sets(name)} for name in ("ca3_ca3", "ca3_ca1", "culture", "cortex")}
+    assert sorted(name for names in groups.values() for name in names) == sorted(each.name for each in data_sets())
+    assert groups["ca3_ca3"] == {"mishra2016"} and groups["culture"] == {"wang2005", "bi_poo1998"}
+    assert groups["cortex"] == {each.name for each in data_sets() if "cortex" in dict(_facts(each))["Tissue"]}
+    assert {each.name for each in data_sets("Hippocampus")} == groups["ca3_ca3"] | groups["ca3_ca1"] | groups["culture"]
+    assert len(data_sets(["cortex", "all", "sjostrom2001_full"])) == len(data_sets())
+    with pytest.raises(InputError, match="Did you mean hippocampus"):
+        data_sets("hipocampus")
+
+
+def _facts(data):
+    return (line.split(": ", 1) for line in data.about)
+
+
+@pytest.mark.parametrize(("study", "rows"), [("sjostrom2001", 16), ("markram1997", 8)])
+def test_a_full_set_has_each_protocol_once(study, rows):
+    sets = data_sets(f"{study}_full")
+    assert {each.study for each in sets} == {study}
+    protocols = [pair for each in sets for pair in zip(each.points.dt_ms, each.points.frequency_hz, strict=True)]
+    assert len(protocols) == len(set(protocols)) == rows
+
+
+def test_an_own_file_is_its_own_study_unless_it_names_one(tmp_path):
+    rows = "dt_ms,change\n10,0.2\n"
+    (tmp_path / "plain.csv").write_text(rows)
+    (tmp_path / "named.csv").write_text(f"# study: Our slices\n# Synapse: CA3 to CA1\n{rows}")
+    plain, named = data_sets([tmp_path / "plain.csv", tmp_path / "named.csv"])
+    assert [(each.study, each.synapse) for each in (plain, named)] == [("plain", ""), ("Our slices", "ca3_ca1")]
+    given = hs.read_measurements(tmp_path / "named.csv", study="other", synapse="mossy fibre")
+    assert (given.study, given.synapse) == ("other", "mossy fibre")
+    with pytest.raises(InputError, match="study must be a name"):
+        hs.read_measurements(tmp_path / "plain.csv", study=3)

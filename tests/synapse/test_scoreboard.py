@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 import hippo_stdp as hs
 from hippo_stdp.cli import main
@@ -43,13 +44,13 @@ def test_a_rule_that_fails_leaves_the_others_their_scores():
 
 def test_the_list_gives_credit(capsys):
     assert main(["scoreboard", "--list"]) == 0
-    assert capsys.readouterr().out.count("Credit:") == 15
+    assert capsys.readouterr().out.count("Credit:") == 20
 
 
 @pytest.mark.slow
 def test_every_preset_on_every_set(tmp_path):
     board = hs.scoreboard()
-    assert board.errors.shape == (1 + len(PRESETS), 14)
+    assert board.errors.shape == (1 + len(PRESETS), 19)
     assert set(board.errors.index[board.errors.isna().any(axis=1)]) == {"milstein2021", "milstein2021_slices", "li2024"}
     fitted = board.table[board.table.fitted]
     # The calcium rule for slices does not beat no change on the brief protocol; docs/scoreboard.md says so.
@@ -81,7 +82,7 @@ def test_one_data_set_ranks_the_rules_and_each_prediction_has_its_protocol():
     measured["change"] = measured.repeats * 0.01 * np.exp(-measured.dt_ms / 20)
     sizes = {"thrice": 0.03, "half": 0.005, "right": 0.01}
     board = hs.scoreboard({name: hs.PairSTDP(a_plus=a, tau_plus="20 ms") for name, a in sizes.items()}, measured)
-    assert list(board.shown().iloc[:, 0]) == ["right", "half", "(no change)", "thrice"]
+    assert list(board.shown().iloc[:, 0]) == ["right", "(best constant)", "half", "(no change)", "thrice"]
     right = board.tables["predictions"].query("rule == 'right'")
     np.testing.assert_allclose(right[list(measured)], measured)
     np.testing.assert_allclose(right.predicted, measured.change, rtol=1e-6)
@@ -97,3 +98,22 @@ def test_kept_runs_serve_only_the_same_numbers_and_spikes(monkeypatch):
     assert [predicted(*case) for case in cases] == expected
     monkeypatch.delattr("hippo_stdp.synapse.inductions.InductionPredictor._ends")
     assert [predicted(*case) for case in cases] == expected
+
+
+def test_the_best_constant_is_printed_and_drawn_and_the_columns_are_grouped():
+    mine = pd.DataFrame({"dt_ms": [10, 20], "change": [0.5, 0.0], "sem": [0.1, 0.2]})
+    board = hs.scoreboard("pair", {"mine": mine, "m": "markram1997", "c": "mishra2016"})
+    assert [column[:2] for column in board.shown().columns[1:]] == [("ca3_ca3", "c"), ("cortex", "m"), ("", "mine")]
+    # The weighted mean is 0.4, which misses by one error bar and by two.
+    assert list(board.shown().iloc[1, [0, -1]]) == ["(best constant)", "2.500 "]
+    drawn = [text.get_text() for text in board.plot().findobj(Text)]
+    assert {"(best constant)", "constant  2.50", "ca3_ca3"} <= set(drawn)
+
+
+def test_a_board_that_was_saved_without_synapses_still_opens(tmp_path):
+    hs.scoreboard("pair", "culture").save(tmp_path / "board")
+    content = json.loads((tmp_path / "board" / "report.json").read_text())
+    del content["summary"]["synapses"], content["summary"]["studies"]
+    (tmp_path / "board" / "report.json").write_text(json.dumps(content))
+    board = hs.load(tmp_path / "board")
+    assert "culture" not in board.shown().to_string() and "(best constant)" in repr(board)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from hippo_stdp.analysis.misfit import constant_misfit
 from hippo_stdp.plots.measurements import Panel
 from hippo_stdp.plots.style import BLUE, GREY, ORANGE, escaped, literal
 from hippo_stdp.results.report import Report
@@ -18,7 +19,7 @@ _DATA_COLUMNS, _PARAMETER_COLUMNS = 3, 6
 def draw(report: Report, figure: Figure) -> None:
     errors, points, parameters = report.tables["errors"], report.tables["points"], report.table
     shapes = [_shape(len(errors), _DATA_COLUMNS), _shape(len(parameters), _PARAMETER_COLUMNS)]
-    heights = (0.6 + 3.1 * shapes[0][0], 0.3 + 1.6 * shapes[1][0])
+    heights = (0.6 + 3.3 * shapes[0][0], 0.3 + 1.6 * shapes[1][0])
     figure.set_size_inches(10, sum(heights))
     figure.suptitle(escaped(report.title), wrap=True)
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
@@ -26,7 +27,7 @@ def draw(report: Report, figure: Figure) -> None:
         axes = top.add_subplot(*shapes[0], index + 1)
         _data(axes, points[points.data == row.data], row)
         if index == 0:
-            top.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=4)
+            top.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=5)
     for index, row in enumerate(parameters.itertuples()):
         _parameter(bottom.add_subplot(*shapes[1], index + 1), report.tables["resamples"][row.parameter], row)
     bottom.supxlabel("Bootstrap resamples, with the fitted value (line) and its 95% interval (band)", size="medium")
@@ -42,10 +43,13 @@ def _data(axes: Axes, points: pd.DataFrame, errors: Any) -> None:
     panel.predicted(points.fitted, color=BLUE, linewidth=1.8, label="fitted")
     scores = f"test: E {errors.error:.3g}"
     if errors.use == "fit":
+        if "scaled" in points:
+            panel.predicted(points.scaled, color=BLUE, linewidth=1, linestyle="--", label="with its study's scale")
         panel.predicted(points.held_out, color=ORANGE, marker="x", linestyle="none", label="held out")
         scores = f"E {errors.error:.3g}, held out {errors.error_held_out:.3g}"
     panel.measured()
-    axes.set_title(f"{literal(errors.data)}\n{scores}, no change {errors.error_no_change:.3g}", size="medium")
+    rivals = f"no change {errors.error_no_change:.3g}, constant {constant_misfit(points.change, points['sem']):.3g}"
+    axes.set_title(f"{literal(errors.data)}\n{scores}\n{rivals}", size="medium")
 
 
 def _parameter(axes: Axes, resamples: pd.Series, row: Any) -> None:

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Fit(Report):
-    """Its `table` has the parameters and their intervals. The others are ``errors``, ``points`` and ``resamples``."""
+    """Its `table` has the parameters and their intervals. The others are ``errors``, ``points`` and ``resamples``.
+
+    A fit of several studies also has ``studies``, with each one's scale and errors.
+    """
 
     @property
     def rule(self) -> Plasticity:
@@ -28,7 +31,11 @@ class Fit(Report):
         return self.tables["errors"]
 
     def all_shown(self) -> list[pd.DataFrame]:
-        return [self.table, self.errors]
+        if "studies" not in self.tables:
+            return [self.table, self.errors]
+        tests = self.errors[self.errors.use == "test"].drop(columns=["error_scaled", "error_held_out"])
+        studies = self.tables["studies"].drop(columns=["scale_low", "scale_high", "error_start"])
+        return [self.table, studies, *[tests] * bool(len(tests))]
 
     def draw(self, figure: "Figure") -> None:
         from hippo_stdp.synapse.fit.figure import draw

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hippo_stdp.analysis.bootstrap import UNCONSTRAINED
 from hippo_stdp.analysis.fitting import FEWEST_ITERATIONS, Outcome, fit_and_test
+from hippo_stdp.analysis.laboratories import Laboratories, fit_studies
 from hippo_stdp.analysis.least_squares import Problem
-from hippo_stdp.analysis.misfit import misfit
 from hippo_stdp.analysis.search_space import Space, Vector
 from hippo_stdp.engine.runner import progress_bar
 from hippo_stdp.engine.streams import generator
 from hippo_stdp.errors import InputError
-from hippo_stdp.io.measurements import DataSet, data_sets, points_table, refuse_repeats
+from hippo_stdp.io.measurements import GROUPS, DataSet, data_sets, points_table, refuse_repeats, shipped_names
 from hippo_stdp.models.lookup import named_rules, rest_of_model
 from hippo_stdp.models.membrane import cell_variables
 from hippo_stdp.models.rule import Plasticity
@@ -24,6 +23,8 @@ from hippo_stdp.settings.fields import checked, integer, number
 from hippo_stdp.settings.units import parse_quantity
 from hippo_stdp.synapse.caveats import bound_notes, induction_notes
 from hippo_stdp.synapse.fit import parameters
+from hippo_stdp.synapse.fit.errors import data_table, errors_of, study_table
+from hippo_stdp.synapse.fit.notes import held_out_notes, notes_on_tests, search_notes, study_notes
 from hippo_stdp.synapse.fit.report import Fit
 from hippo_stdp.synapse.inductions import TRIALS, InductionPredictor
 from hippo_stdp.synapse.scoreboard.run import (
@@ -42,6 +43,8 @@ _WORK, _CALL_WORK, _SEARCH_WORK = 8e8, 400, 4000
 _MAX_WORK = 100 * _WORK
 _PROTOCOL = ["pre_ms", "post_ms", "frequency_hz", "repeats", "trains", "train_interval_s", "post_rate_hz", "clamp_mv"]
 _PROTOCOL += ["factors", "test_pulses"]
+# The first is an assumption. The second is the scatter between four repeats of one experiment; see docs/fitting.md.
+LAB_FACTOR, LAB_ERROR = 1.5, 0.2
 
 
 def fit(
@@ -53,6 +56,8 @@ def fit(
     bounds: Mapping[str, Any] | None = None,
     test: Any = None,
     changes: Mapping[str, Any] | None = None,
+    lab_factor: float = LAB_FACTOR,
+    lab_error: float = LAB_ERROR,
     effort: float = 1.0,
     seed: int = 0,
     progress: bool = False,
@@ -61,8 +66,10 @@ def fit(
 
     `free` names the parameters to fit in place of the usual ones, `fixed` takes some away, and `bounds` gives any a
     (lowest, highest) pair. The fitted rule is also scored on the data in `test`. `effort` scales the work, which is
-    under about a minute's at 1. `changes` are ``rule.*`` settings to start from. docs/fitting.md describes the
-    method.
+    under about a minute's at 1. `changes` are ``rule.*`` settings to start from.
+
+    With several studies, each has a scale that is expected within `lab_factor` of 1, `lab_error` is added in
+    quadrature to every SEM, and whole studies are held out. docs/fitting.md describes the method.
     """
     rules = named_rules(rule, changes)
     if len(rules) > 1:
@@ -72,12 +79,19 @@ def fit(
     seed = checked("seed", seed, integer(0, 2**32 - 1))
     names = parameters.free_names(start, free, fixed)
     ranges = parameters.given_bounds(start, names, {} if bounds is None else bounds)
+    data, left_out = _without_unread_factors(data, start)
     sets, tests = _training_and_tests(data, test)
     points, predictor = points_table(sets), predictor_for(label, start, sets)
+    labs = Laboratories(
+        pd.factorize(points.data.map({each.name: each.study for each in sets}))[0],
+        checked("lab_factor", lab_factor, number(least=1, most=10)),
+        checked("lab_error", lab_error, number(least=0, most=2)),
+    )
+    several = labs.studies > 1
     _refuse_untested(label, start, sets + tests)
     seen = any(each.trained(start.fitted_on) for each in sets)
 
-    allowance = _allowance(predictor, points, len(names), effort)
+    allowance = _allowance(predictor, points, len(names), labs.free_scales * several, effort)
     predictor.compile()
     before = predictor_for(label, start, sets + tests).changes({})
     space = Space(
@@ -91,26 +105,25 @@ def fit(
             refused = parameters.has_joint_limits(start) and not parameters.accepts(start, values)
             return np.full(len(points), np.nan) if refused else predictor.changes(values)
 
-        outcome = fit_and_test(
-            Problem(predict, space, points["sem"].to_numpy(), predictor.is_exact),
-            points.change.to_numpy(),
-            points.groupby(_PROTOCOL, dropna=False).ngroup().to_numpy(),
-            has_errors=any(each.has_errors for each in sets),
-            start_has_seen=seen,
-            allowance=allowance,
-            effort=effort,
-            rng=generator(seed, "fit"),
-        )
+        change, sem = points.change.to_numpy(), points["sem"].to_numpy()
+        search: dict[str, Any] = {"has_errors": any(each.has_errors for each in sets), "start_has_seen": seen}
+        search |= {"allowance": allowance, "effort": effort, "rng": generator(seed, "fit")}
+        if several:
+            outcome, scales = fit_studies(predict, space, change, sem, labs, exact=predictor.is_exact, **search)
+        else:
+            protocols = points.groupby(_PROTOCOL, dropna=False).ngroup().to_numpy()
+            outcome = fit_and_test(Problem(predict, space, sem, predictor.is_exact), change, protocols, **search)
         bar.update(allowance - bar.n)
 
     fitted = _fitted_rule(start, label, dict(zip(names, outcome.values, strict=True)), sets)
     after = predictor_for(label, fitted, sets + tests).changes({})
-    tables = _tables(
-        points_table(sets + tests).assign(start=before, fitted=after), start, fitted, space, outcome, tests
-    )
-    pooled = _errors(tables["points"][: len(points)])
+    rows = points_table(sets + tests).assign(start=before, fitted=after)
+    rows["held_out"] = np.append(outcome.held_out, after[len(points) :])
+    if several:
+        rows["scaled"] = np.append(after[: len(points)] * scales.value[labs.study], after[len(points) :])
+    tables, own = _tables(rows, start, fitted, space, outcome, tests), rows[: len(points)]
     summary = {
-        **plain_rows(pd.DataFrame([pooled]))[0],
+        **plain_rows(pd.DataFrame([errors_of(own)]))[0],
         "errors": _by_first_column(tables["errors"]),
         "parameters": _by_first_column(tables["parameters"]),
         "folds": outcome.folds,
@@ -120,20 +133,42 @@ def fit(
         "converged": bool(outcome.converged),
         "rule": fitted.to_dict(),
     }
-    settings = {"rule": start.to_dict(), "data": described(sets), "test": described(tests), "free": names}
+    settings: dict[str, Any] = {"rule": start.to_dict(), "data": described(sets), "test": described(tests)}
+    settings["free"] = names
     settings |= {"bounds_si": {axis.name: [axis.low, axis.high] for axis in space.axes}, "effort": effort, "seed": seed}
     settings["rest_of_model"] = rest_of_model(rule[0] if isinstance(rule, list | tuple) else rule)
+    if several:
+        tables["studies"] = study_table(own, sets, labs, scales)
+        summary["studies"] = _by_first_column(tables["studies"])
+        settings |= {"lab_factor": labs.factor, "lab_error": labs.error}
     notes = (
-        "An error is the mean of ((predicted - measured) / SEM)^2.",
-        *_held_out_notes(outcome, tables["points"][: len(points)], seen),
-        *_search_notes(outcome, space),
-        *_test_notes(fitted, sets, tests),
+        "An error is the mean of ((predicted - measured) / SEM)^2. error_constant is that of the best single number.",
+        *held_out_notes(outcome, own, seen, "study" if several else "protocol"),
+        *(study_notes(labs, tables["studies"]) if several else ()),
+        *[f"Not fitted, since {label} does not read their third factors: {', '.join(left_out)}."] * bool(left_out),
+        *search_notes(outcome, space),
+        *notes_on_tests(fitted, sets, tests),
         *bound_notes(label, fitted, after[: len(points)]),
         *induction_notes(label, fitted, factors_given(fitted, sets + tests)),
         *data_notes(sets + tests),
     )
     title = f"{label}, fitted to {', '.join(each.name for each in sets)}"
     return Fit("fit", title, summary, tables, settings, notes)
+
+
+def _without_unread_factors(data: Any, rule: Plasticity) -> tuple[Any, list[str]]:
+    """A group stands for those of its sets whose third factors the rule reads. Also the names of the rest."""
+    if data is None or isinstance(data, Mapping):
+        return data, []
+    read, kept, unread = {name.lower() for name in rule.factor_names}, list[Any](), list[str]()
+    for given in data if isinstance(data, list | tuple) else [data]:
+        if isinstance(given, str) and given.strip().lower() in GROUPS:
+            for each in data_sets(given):
+                (kept if read.issuperset(each.factors) else unread).append(each.name)
+        else:
+            kept.append(given)
+    named = {name for given in kept for name in shipped_names(given)}
+    return kept, [name for name in dict.fromkeys(unread) if name not in named]
 
 
 def _training_and_tests(data: Any, test: Any) -> tuple[list[DataSet], list[DataSet]]:
@@ -168,10 +203,11 @@ def _refuse_untested(label: str, rule: Plasticity, sets: list[DataSet]) -> None:
         )
 
 
-def _allowance(predictor: InductionPredictor, points: pd.DataFrame, free: int, effort: float) -> int:
+def _allowance(predictor: InductionPredictor, points: pd.DataFrame, free: int, scales: int, effort: float) -> int:
     """The number of predictions, which follows from the work and not from the clock."""
     calls = len(predictor.rule.bench_weights) * np.where(points.post_rate_hz > 0, TRIALS, 1).sum()
     each = predictor.work + _CALL_WORK * calls + _SEARCH_WORK * (1 + parameters.has_joint_limits(predictor.rule))
+    each += _SEARCH_WORK * scales / (free + 1)
     allowance = max(int(effort * _WORK / each), FEWEST_ITERATIONS * (free + 1))
     minutes = allowance * each / _WORK
     if allowance * each > _MAX_WORK:
@@ -203,12 +239,6 @@ def _tables(
     points: pd.DataFrame, start: Plasticity, fitted: Plasticity, space: Space, outcome: Outcome, tests: list[DataSet]
 ) -> dict[str, pd.DataFrame]:
     intervals = outcome.intervals
-    points["held_out"] = np.append(outcome.held_out, points.fitted[len(outcome.held_out) :])
-    tested = {each.name for each in tests}
-    errors = [
-        {"data": name, "use": "test" if name in tested else "fit", "points": len(own), **_errors(own)}
-        for name, own in points.groupby("data", sort=False)
-    ]
     names = [axis.name for axis in space.axes]
     units, sizes = zip(*(parameters.unit_of(start, name) for name in names), strict=True)
     before, after = ([float(each.as_rule().namespace[name]) for name in names] for each in (start, fitted))
@@ -216,68 +246,11 @@ def _tables(
     table = pd.DataFrame({"parameter": names, "unit": units}).join(numbers.div(list(sizes), axis=0))
     return {
         "parameters": table.assign(verdict=intervals.verdicts),
-        "errors": pd.DataFrame(errors),
+        "errors": data_table(points, tests),
         "points": points,
         "resamples": pd.DataFrame(intervals.resamples / sizes, columns=names),
     }
 
 
-def _errors(points: pd.DataFrame) -> dict[str, float]:
-    predictions = {"error": points.fitted, "error_held_out": points.held_out, "error_start": points.start}
-    return {
-        name: misfit(predicted, points.change, points["sem"])
-        for name, predicted in (predictions | {"error_no_change": 0}).items()
-    }
-
-
 def _by_first_column(table: pd.DataFrame) -> dict[str, Any]:
     return dict(zip(table.iloc[:, 0], plain_rows(table.iloc[:, 1:]), strict=True))
-
-
-def _held_out_notes(outcome: Outcome, points: pd.DataFrame, seen: bool) -> list[str]:
-    if not outcome.folds:
-        return ["There is only one protocol, so none could be held out."]
-    errors = _errors(points)
-    notes = [f"Held out: each protocol is predicted by a fit that did not see it, in {outcome.folds} folds."]
-    if outcome.short_folds:
-        notes.append(
-            f"In {outcome.short_folds} of them the search fell short of the whole fit, so the held-out error may be "
-            "too high. A larger effort helps."
-        )
-    elif not errors["error_held_out"] < errors["error_no_change"]:
-        notes.append("On held-out protocols the fit does no better than predicting no change.")
-    misses = ((points.held_out - points.change) / points["sem"]) ** 2
-    if errors["error_held_out"] > 2 and len(points) > 4 and misses.max() > 2 / 3 * misses.sum():
-        worst = misses.idxmax()
-        notes.append(
-            f"Row {points.groupby('data').cumcount()[worst] + 1} of {points.data[worst]} makes most of the held-out "
-            f"error; the other rows score {misses.drop(worst).mean():.3g}."
-        )
-    if seen:
-        notes.append(
-            "The rule had been fitted on these data. The folds did not start from its values, but its fixed values "
-            "and the range searched still flatter the held-out error."
-        )
-    return notes
-
-
-def _search_notes(outcome: Outcome, space: Space) -> list[str]:
-    intervals, notes = outcome.intervals, []
-    if count := len(intervals.resamples):
-        how = "fitted to the rule's linear approximation, so take them as rough" if outcome.linearised else "refitted"
-        notes.append(f"95% intervals: from {count:,} bootstrap resamples, {how}.")
-    if intervals.noise != 1:
-        notes.append(
-            f"The misses are {intervals.noise:.2g} times the error bars, and the intervals use the misses. They "
-            "assume that the rule has the right form."
-        )
-    if lost := [axis.name for axis, each in zip(space.axes, intervals.verdicts, strict=True) if each == UNCONSTRAINED]:
-        notes.append(f"The data do not constrain {', '.join(lost)}, so do not quote them. Fix some, or add protocols.")
-    if not outcome.converged:
-        notes.append("The search had not settled when its allowance ran out. A larger effort may lower the error.")
-    return notes
-
-
-def _test_notes(fitted: Plasticity, sets: list[DataSet], tests: list[DataSet]) -> list[str]:
-    seen = [each.name for each in tests if each.trained(fitted.fitted_on) or any(map(each.overlaps, sets))]
-    return [f"Some of the rule's values were fitted on {', '.join(seen)}, so that is no fair test."] * bool(seen)

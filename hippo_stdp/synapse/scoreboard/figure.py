@@ -2,6 +2,8 @@
 
 import re
 import textwrap
+from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from hippo_stdp.plots.measurements import Panel
 from hippo_stdp.plots.style import BLUE, GREEN, ORANGE, PALE, SIGNED, literal, palette
 from hippo_stdp.results.report import Report
 
-_MOST_COLOURED, _COLUMNS, _LETTERS_PER_INCH = 5, 4, 13
+_MOST_COLOURED, _COLUMNS, _LETTERS_PER_INCH, _MOST_LEVEL = 5, 4, 13, 11
 _KEY = {
     BLUE: "Blue: the best rule.",
     GREEN: "Green: the best one not fitted here.",
@@ -22,14 +24,18 @@ _KEY = {
 }
 
 
-def draw(report: Report, errors: pd.DataFrame, untested: set[tuple[str, str]], figure: Figure) -> None:
-    rules, names = errors.index[1:], errors.columns
+def draw(
+    report: Report, errors: pd.DataFrame, untested: set[tuple[str, str]], synapses: Mapping[str, str], figure: Figure
+) -> None:
+    """The first two rows of `errors` are those of no change and of the best constant."""
+    rules, names = errors.index[2:], errors.columns
     columns = min(len(names), _COLUMNS)
     rows = -(-len(names) // columns)
-    heights = (0.9 + 0.2 * len(errors), (3.1 if columns > 2 else 4) * rows)
-    figure.set_size_inches(12 if columns > 2 else 9, sum(heights))
+    heights = (1.2 + 0.2 * len(errors) + 0.6 * (len(names) > _MOST_LEVEL), (3.6 if columns > 2 else 4) * rows)
+    figure.set_size_inches(max(12, 3.5 + 0.6 * len(names)) if columns > 2 else 9, sum(heights))
     top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
-    _grid(top.subplots(), errors, report.table, untested)
+    _grid(board := top.subplots(), errors, report.table, untested)
+    _name_synapses(board, [synapses[name] for name in names])
     grid = bottom.subplots(rows, columns, squeeze=False)
     pairs = [label for label in rules if report.settings["rules"][label]["model"] == "pair"]
     points, predictions = report.tables["points"], report.tables["predictions"]
@@ -45,10 +51,14 @@ def draw(report: Report, errors: pd.DataFrame, untested: set[tuple[str, str]], f
                 label = f"{literal(row.rule)}{'*' * row.fitted}  {score}"
                 style = {"color": colours[row.rule], "linewidth": 1.5, "zorder": 3, "label": label}
             panel.predicted(predictions.predicted[(predictions.rule == row.rule) & (predictions.data == name)], **style)
+        level = np.average(panel.points.change, weights=panel.points["sem"] ** -2)
+        axes.axhline(
+            level, color="black", linestyle=":", linewidth=1, label=f"constant  {_short(errors[name].iloc[1])}"
+        )
         handles = axes.get_legend_handles_labels()
         panel.measured()
         axes.legend(*handles, loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, fontsize="small")
-        axes.get_legend().set_title(literal(name), {"weight": "bold"})
+        axes.get_legend().set_title("\n".join(map(literal, filter(None, (synapses[name], name)))), {"weight": "bold"})
         axes.get_legend().set_alignment("left")
     for axes in grid.flat[len(names) :]:
         axes.remove()
@@ -59,7 +69,7 @@ def draw(report: Report, errors: pd.DataFrame, untested: set[tuple[str, str]], f
 
 
 def _short(error: float) -> str:
-    return "-" if np.isnan(error) else f"{error:.0f}" if 100 <= error < 1e5 else f"{error:#.3g}"
+    return "-" if np.isnan(error) else f"{error:.0f}" if 100 <= error < 1e5 else f"{error:#.3g}".replace("e+0", "e")
 
 
 def _coloured(scores: pd.DataFrame, pairs: list[str]) -> dict[str, Any]:
@@ -68,6 +78,22 @@ def _coloured(scores: pd.DataFrame, pairs: list[str]) -> dict[str, Any]:
     ranked = scores.dropna(subset="error").sort_values("error", kind="stable")
     choices = ((ranked[ranked.rule.isin(pairs)], ORANGE), (ranked[~ranked.fitted], GREEN), (ranked, BLUE))
     return {rows.rule.iloc[0]: colour for rows, colour in choices if len(rows)}
+
+
+def _name_synapses(axes: Axes, synapses: list[str]) -> None:
+    """Below the grid, with a line between the columns of one synapse and those of the next."""
+    left = -0.5
+    for synapse, own in groupby(synapses):
+        width = len(list(own))
+        if left > 0:
+            axes.axvline(left, color="black", linewidth=1.5)
+        place: dict[str, Any] = {
+            "xycoords": ("data", "axes fraction"),
+            "xytext": (0, -3),
+            "textcoords": "offset points",
+        }
+        axes.annotate(literal(synapse), (left + width / 2, 0), ha="center", va="top", weight="bold", **place)
+        left += width
 
 
 def _grid(axes: Axes, errors: pd.DataFrame, scores: pd.DataFrame, untested: set[tuple[str, str]]) -> None:
@@ -86,7 +112,7 @@ def _grid(axes: Axes, errors: pd.DataFrame, scores: pd.DataFrame, untested: set[
         if marked:
             axes.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, edgecolor="black", linewidth=1.2))
     names = [re.sub(r"(?<=[a-z])(?=\d{4})", "\n", literal(name), count=1) for name in errors.columns]
-    axes.set_xticks(range(len(names)), names, size="small", rotation=0 if len(names) <= 11 else 90)
+    axes.set_xticks(range(len(names)), names, size="small", rotation=0 if len(names) <= _MOST_LEVEL else 90)
     axes.set_yticks(range(len(errors)), map(literal, errors.index))
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)

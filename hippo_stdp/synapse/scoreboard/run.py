@@ -22,7 +22,7 @@ from hippo_stdp.synapse.inductions import InductionPredictor
 from hippo_stdp.synapse.scoreboard.report import Scoreboard
 from hippo_stdp.synapse.untested import unmet_need
 
-MAX_RULES, MAX_DATA_SETS = 60, 30
+MAX_RULES, MAX_DATA_SETS = 60, 40
 _MOST_NAMED = 5
 
 
@@ -30,7 +30,8 @@ def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -
     """Score `rules` (by default every preset) on `data` (by default every set that ships with the package).
 
     Each is one item, a list, or a table with labels. Data are names, files or DataFrames; "all" stands for the
-    shipped sets. docs/scoreboard.md describes them.
+    shipped sets, and "hippocampus", "ca3_ca3", "ca3_ca1", "culture" and "cortex" for groups of them.
+    docs/scoreboard.md describes them.
     """
     named, sets = named_rules(PRESETS if rules is None or rules == "all" else rules), data_sets(data)
     for count, limit, things in ((len(named), MAX_RULES, "rules"), (len(sets), MAX_DATA_SETS, "data sets")):
@@ -53,6 +54,8 @@ def scoreboard(rules: Any = None, data: Any = None, *, progress: bool = False) -
         "untested": {label: list(own.data[own.untested]) for label, own in by_rule if own.untested.any()},
         "errors_no_change": dict(zip(scores.data, scores.error_no_change, strict=True)),
         "errors_constant": dict(zip(scores.data, scores.error_constant, strict=True)),
+        "studies": {each.name: each.study for each in sets},
+        "synapses": {each.name: each.synapse for each in sets},
         "fitted_on": {label: list(own.data[own.fitted]) for label, own in by_rule if own.fitted.any()},
     }
     tables = {"scores": scores, "points": points, "predictions": predictions}
@@ -115,6 +118,8 @@ def _scores(predictions: pd.DataFrame, rules: Mapping[str, Plasticity], sets: Ma
             "rms_miss": np.sqrt(misfit(own.predicted, own.change, 1)),
             "fitted": sets[name].trained(rules[label].fitted_on),
             "untested": _untested_points(rules[label], own, [sets[name]]).any(),
+            "study": sets[name].study,
+            "synapse": sets[name].synapse,
         }
         for (label, name), own in predictions.groupby(["rule", "data"], sort=False)
     )
@@ -125,7 +130,7 @@ def _notes(
 ) -> tuple[str, ...]:
     notes = [
         "E is near 1 when the misses are the size of the error bars. A rule with a larger E than (no change) explains "
-        "nothing."
+        "nothing. One with a larger E than (best constant) does worse than one number for all the rows of that set."
     ]
     if scores.fitted.any():
         notes.append("* The rule was fitted on these data, so this is not a test of it.")
