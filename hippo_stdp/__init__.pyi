@@ -53,6 +53,7 @@ from .models.rules.voltage import VoltageRule as VoltageRule
 from .network.delivery import Conductance as Conductance
 from .network.delivery import Jump as Jump
 from .network.delivery import Rhythm as Rhythm
+from .network.delivery import Suppression as Suppression
 from .network.inputs import NoiseDrive as NoiseDrive
 from .network.inputs import PoissonDrive as PoissonDrive
 from .network.inputs import Signal as Signal

@@ -13,7 +13,7 @@ from hippo_stdp.models.presets import RULES
 from hippo_stdp.models.rule import Plasticity, require_rule
 from hippo_stdp.models.rules.inhibitory import InhibitorySTDP
 from hippo_stdp.network.checks import within
-from hippo_stdp.network.delivery import Conductance, Jump
+from hippo_stdp.network.delivery import Conductance, Jump, Suppression
 from hippo_stdp.network.inputs import NoiseDrive, PoissonDrive
 from hippo_stdp.network.network import PRECISIONS, Network
 from hippo_stdp.settings import display
@@ -35,6 +35,8 @@ from hippo_stdp.settings.units import format_quantity, whole_steps
 EXCITATORY = "excitatory"
 INHIBITORY = "inhibitory"
 RECURRENT, INHIBITION = "recurrent", "inhibition"
+# The third factor that is 1 in every excitatory cell during a lesson, if lessons suppress the recurrent synapses.
+LESSON = "lesson"
 REDRAW = 1 * ms
 _fraction = number(above=0, most=1)
 _delay = number("ms", least=0, most=1000)
@@ -208,6 +210,11 @@ class CA3(Description):
             changes = {**changes, "rule": rule, "network": {"w0": w0, **network}}
         return super().updated(changes)
 
+    @property
+    def suppression(self) -> float:
+        """The share of recurrent transmission that is lost during a lesson."""
+        return 0.0
+
     def _repr_html_(self) -> str:
         return self._page(ca3_network(self, precision="double"))
 
@@ -237,13 +244,16 @@ def ca3_network(settings: CA3, levels: Mapping[str, float] | None = None, precis
         (INHIBITORY, network.n_inhibitory, INHIBITORY),
     ):
         cell = getattr(settings.cells, name)
+        factors = [LESSON] if settings.suppression and name == EXCITATORY else []
         with within(f"cells.{name}"):
             net.population(
-                name, size, cell, delay=(network.min_delay, network.max_delay), drive=drive
+                name, size, cell, delay=(network.min_delay, network.max_delay), drive=drive, factors=factors
             ).require_voltage()
         if levels is not None:
             net = net.changed({f"{name}.drive": levels[level] * net[name].unit("drive")})
     effect = synapses.effect(EXCITATORY, network.efficacy)
+    if settings.suppression:
+        effect = effect.updated({"suppression": Suppression(factor=LESSON, depth=settings.suppression)})
     storage: dict[str, Any] = {"precision": precision, "interval": settings.simulation.interval}
     learning = {"deliver": effect, "dendritic_delay": network.dendritic_delay, **storage}
     net.projection(

@@ -97,6 +97,7 @@ def synapse_plan(projection: Projection, names: dict[str, str]) -> SynapsePlan:
         single=is_single(projection),
         effect="conductance" if isinstance(deliver, Conductance) else "jump" if isinstance(deliver, Jump) else None,
         rhythm=isinstance(deliver, Jump) and deliver.rhythm is not None,
+        suppressed_by=deliver.suppression.factor if isinstance(deliver, Jump) and deliver.suppression else "",
         statements=own,
         flowing=pass_steps(projection) > 0,
         parameters=tuple((name, tuple(get_dimensions(value)._dims)) for name, value in projection.delivered_with),

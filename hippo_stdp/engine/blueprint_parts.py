@@ -50,6 +50,7 @@ class SynapsePlan:
     seen: Seen = ()
     frozen: bool = False
     flowing: bool = False
+    suppressed_by: str = ""
 
     @property
     def form(self) -> Form | None:

@@ -106,6 +106,8 @@ def _effects(group: NeuronGroup, plan: GroupPlan, incoming: list[SynapsePlan]) -
         gain = synapses.own("gain")
         if synapses.rhythm:
             gain += "*" + theta_gate(*(constant(name, synapses) for name in ("depth", "frequency", "peak")))
+        if synapses.suppressed_by:
+            gain += f"*clip(1 - {constant('suppression', synapses)}*{synapses.suppressed_by}, 0, 1)"
         if synapses.effect == "conductance":
             opened = synapses.own("open")
             group.variables.add_array(opened, size=len(group), dtype=_real(plan))

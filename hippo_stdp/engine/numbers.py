@@ -71,4 +71,6 @@ def _reception(projection: Projection) -> dict[str, float]:
         values = {"gain": values["gain"] * (1 - decay) / (reversal_v - REST_V), "decay": decay, "reversal": reversal_v}
     if rhythm := deliver.rhythm:
         values |= {"frequency": float(rhythm.frequency), "depth": rhythm.depth, "peak": rhythm.peak}
+    if deliver.suppression:
+        values["suppression"] = deliver.suppression.depth
     return values

@@ -14,7 +14,7 @@ from hippo_stdp.models.equations import strings
 from hippo_stdp.models.equations.strings import Statement
 from hippo_stdp.network.checks import check_unit, one_of, within
 from hippo_stdp.network.population import Population
-from hippo_stdp.settings.fields import Description, description, number, optional, section, setting
+from hippo_stdp.settings.fields import Description, description, number, optional, section, setting, text
 
 REST_V = -0.065
 
@@ -29,11 +29,22 @@ class Rhythm(Description):
 
 
 @description
+class Suppression(Description):
+    """Transmission is multiplied by ``1 - depth*level``, for a third `factor` of the target with a level from 0 to 1."""
+
+    factor: str = setting("acetylcholine", text)
+    depth: float = setting(1.0, number(least=0, most=1))
+
+
+@description
 class Jump(Description):
     """Each spike makes `v` jump by `efficacy` at the start of the next step, times ``w / w_max`` under a rule."""
 
     efficacy: Quantity = setting("1 mV", number("mV"))
     rhythm: Rhythm | None = setting(None, optional(section(Rhythm).metadata["check"]))
+    suppression: Suppression | None = setting(
+        None, optional(section(Suppression).metadata["check"]), stored_if_empty=False
+    )
 
 
 @description

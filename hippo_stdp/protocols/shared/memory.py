@@ -37,6 +37,7 @@ class TrainingSettings(Description):
     sweeps: int = setting(25, integer(0))
     presentation: Quantity = setting("1 s", number("ms", above=0))
     start: str = setting("untrained", choice(("untrained", "ideal")))
+    suppression: float = setting(0.0, number(least=0, most=1), stored_if_empty=False)
 
 
 @description
@@ -85,6 +86,10 @@ class MemorySettings(CA3):
                     f"of {self.recall.cue_fraction:g} cues {self.cue_size(size)} of a pattern's {size} cells. "
                     "It must cue at least one, and leave at least one to be recalled.",
                 )
+
+    @property
+    def suppression(self) -> float:
+        return self.training.suppression
 
     def cue_size(self, pattern_size: int) -> int:
         return round(self.recall.cue_fraction * pattern_size)

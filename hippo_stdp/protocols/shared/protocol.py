@@ -9,7 +9,7 @@ from brian2 import Quantity, second
 
 import hippo_stdp as hs
 from hippo_stdp.analysis.activity import BURSTS, count_bursts
-from hippo_stdp.circuits.ca3 import EXCITATORY, INHIBITORY, RECURRENT
+from hippo_stdp.circuits.ca3 import EXCITATORY, INHIBITORY, LESSON, RECURRENT
 
 REMEDIES = {
     "runaway": "Lower network.efficacy, the rule's potentiation or the training time, or strengthen "
@@ -17,7 +17,7 @@ REMEDIES = {
     "dt": "Shorten simulation.dt",
     "memory": "Lower network.n_excitatory, network.connectivity or patterns.count",
 }
-PLATEAU = "plateau"
+PLATEAU, DOPAMINE = "plateau", "dopamine"
 # The start and stop in steps, the cells, and their level in SI units.
 Pulse = tuple[int, int, Any, float]
 
@@ -62,13 +62,19 @@ def pulses(population: hs.Population, rows: Iterable[Pulse], variable: str = "dr
 
 
 def presented(network: hs.Network, rows: Iterable[Pulse]) -> list[hs.Stimulus]:
-    """The `pulses` of some lessons to CA3. Under a rule that reads a plateau, the taught cells have one meanwhile."""
+    """The `pulses` of some lessons to CA3, with the third factors of a lesson that its synapses read.
+
+    The taught cells have a plateau, and every cell has dopamine and the factor that suppresses transmission.
+    """
     lessons, population = list(rows), network[EXCITATORY]
-    rules = (each.strings for each in network.projections.values() if each.post.name == EXCITATORY)
-    is_read = any(PLATEAU in rule.code.factors for rule in rules if rule)
-    has_plateau = is_read and PLATEAU in population.inputs - population.cell.written
-    plateaus = ((start, stop, cells, 1.0) for start, stop, cells, _ in lessons)
-    return pulses(population, lessons) + (pulses(population, plateaus, PLATEAU) if has_plateau else [])
+    incoming = [each for each in network.projections.values() if each.post.name == EXCITATORY]
+    read = {factor for each in incoming if each.strings for factor in each.strings.code.factors}
+    read |= {LESSON for each in incoming if getattr(each.deliver, "suppression", None)}
+    stimuli, everyone = pulses(population, lessons), slice(None)
+    for factor in sorted(read & {PLATEAU, DOPAMINE, LESSON} & population.inputs - population.cell.written):
+        levels = ((start, stop, cells if factor == PLATEAU else everyone, 1.0) for start, stop, cells, _ in lessons)
+        stimuli += pulses(population, levels, factor)
+    return stimuli
 
 
 def spaced(count: int, length: int, gap: int) -> list[tuple[int, int]]:
