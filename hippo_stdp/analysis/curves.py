@@ -1,10 +1,12 @@
 """The memory measures' curves and scores: what each means, what a runaway counts as, and their means over seeds."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from hippo_stdp.analysis.intervals import Estimate, estimate
 from hippo_stdp.analysis.recall import CHANCE, RECALLED_AUC
@@ -42,7 +44,13 @@ CURVES = {
     "spurious": Curve("Spurious recall", "size of a novel cue, in patterns", "auc of the best pattern", 1.0),
     "morph": Curve("Morph", "share of the cue from the second", _PREFERENCE, 0.0),
     "hysteresis": Curve("Unbroken morph", "share of the cue from the second", _PREFERENCE, np.nan),
+    "efficacy_range": Curve("Stability against efficacy", "factor on the efficacy"),
+    "training_range": Curve("Stability against training", "presentations of each pattern"),
+    "persistence": Curve("Recall after the cue", "factor on the efficacy"),
 }
+# These measures look for the point at which a network fails, so a runaway is a part of their answer.
+PUSHED = ("efficacy_range", "training_range", "persistence")
+_HELD = "the number of doublings of the {} over which auc stays at " + f"{RECALLED_AUC:g} or more"
 SCORES = {
     "cue_size_auc": Score("cue_size", "the mean auc over cues of several sizes"),
     "cue_noise_auc": Score("cue_noise", "the mean auc over cues with wrong cells"),
@@ -64,10 +72,43 @@ SCORES = {
     "hysteresis": Score(
         "hysteresis", "the mean preference for the first pattern in an unbroken morph, over that at its start", np.nan
     ),
+    "efficacy_range": Score("efficacy_range", _HELD.format("efficacy"), 0.0),
+    "training_range": Score("training_range", _HELD.format("training"), 0.0),
+    "persistence_auc": Score("persistence", "the auc in a window after the cue has ended, at the best efficacy"),
 }
+# The measures whose aucs make up the score ``memory``, with that of the usual recall.
+REMEMBERING = (
+    *("cue_size", "cue_noise", "capacity", "one_shot", "rest", "repeated_recall", "forgetting"),
+    *("lost_cells", "lost_synapses"),
+)
 # With a load after it, the name in a battery's summary of the mean auc at that load of `capacity`.
 AUC_AT_LOAD = "auc_at_load_"
 POINT = ("curve", "x", "y", "control", "runaway")
+
+
+def memory_score(summary: Mapping[str, Any]) -> float:
+    """A battery's aucs as one number, which is 0 at chance and 1 if all are perfect. Capacity counts once."""
+    aucs = [summary["auc"], *(summary[key] for name in REMEMBERING if (key := f"{name}_auc") in summary)]
+    if loads := [value for name, value in summary.items() if name.startswith(AUC_AT_LOAD)]:
+        aucs.append(np.mean(loads))
+    return float((np.mean(aucs) - CHANCE) / (1 - CHANCE))
+
+
+def doublings_held(levels: ArrayLike, aucs: ArrayLike) -> tuple[float, bool]:
+    """The width, in doublings, of the stretch around the best level over which recall holds, with straight lines
+    between the levels; and whether that stretch reaches the first or the last level."""
+    x, above = np.log2(np.asarray(levels, dtype=float)), np.asarray(aucs, dtype=float) - RECALLED_AUC
+    if above[best := int(above.argmax())] < 0:
+        return 0.0, False
+    ends, at_limit = [], False
+    for places in (range(best, -1, -1), range(best, len(x))):
+        crossings = (
+            np.interp(0, above[[out, held]], x[[out, held]]) for held, out in pairwise(places) if above[out] < 0
+        )
+        end = next(crossings, None)
+        ends.append(x[places[-1]] if end is None else end)
+        at_limit |= end is None
+    return float(ends[1] - ends[0]), at_limit
 
 
 def over_seeds(points: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -1,52 +1,62 @@
-"""A search of the same size for every rule, over a factor on its learning and a factor on the synapses' efficacy."""
+"""A search of the same size for every rule, over its gain and the strength of its learnt synapses."""
 
-import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-MAX_ROUNDS = 5
-GAIN_STEP, EFFICACY_STEP = 5.0, 1.5
-TOLERANCE = 0.01
+import numpy as np
+
+MAX_ROUNDS, TRIES_PER_ROUND = 5, 4
+# The first steps and the limits of the search, in the logarithms of the two factors.
+_STEPS, _LIMITS = (0.8, -0.3), (4.0, 2.0)
+# A candidate that scores this much less than the best has 1/e of its weight in the choice.
+_TEMPERATURE = 0.02
+# The score that one e-fold of strength costs, so that a network is made no more excitable than its memory needs.
+_CAUTION = 0.02
+_RUNAWAY_SLOPE, _RETREAT = 0.1, 0.7
 
 
-class Candidate(NamedTuple):
-    """Powers of the two steps. Candidates sort from the gentlest, which is the farthest from runaway."""
+class Tried(NamedTuple):
+    """The logarithms of two factors on the first guess. The `score` is NaN if the network ran away."""
 
-    efficacy_power: float
-    gain_power: float
+    gain: float
+    strength: float
+    score: float
 
     @property
-    def efficacy(self) -> float:
-        return float(f"{EFFICACY_STEP**self.efficacy_power:.4g}")
-
-    @property
-    def gain(self) -> float:
-        return float(f"{GAIN_STEP**self.gain_power:.4g}")
-
-
-AS_GIVEN = Candidate(0.0, 0.0)
+    def merit(self) -> float:
+        """A runaway ranks below every score, and the lower the stronger it was."""
+        if np.isnan(self.score):
+            return -1 - _RUNAWAY_SLOPE * self.strength
+        return self.score - _CAUTION * self.strength
 
 
-def runs(rounds: int) -> int:
-    return 8 * rounds + 1 if rounds else 0
+def search(score: Callable[[float, float], float], tries: int) -> list[Tried]:
+    """All that the simplex method of Nelder and Mead tries, starting from the first guess."""
+    from scipy.optimize import minimize
+
+    tried: list[Tried] = []
+
+    def loss(point: Sequence[float]) -> float:
+        gain, strength = map(float, point)
+        tried.append(Tried(gain, strength, score(gain, strength)))
+        return -tried[-1].merit
+
+    options = {"initial_simplex": [[0, 0], *np.diag(_STEPS)], "maxfev": tries, "xatol": 0, "fatol": 0}
+    minimize(loss, [0, 0], method="Nelder-Mead", bounds=[(-end, end) for end in _LIMITS], options=options)
+    return tried
 
 
-def candidates(finished_rounds: int, scores: Mapping[Candidate, float]) -> list[Candidate]:
-    """First a grid of nine, and then each time the eight around the best so far, at half the last spacing."""
-    centre = max(sorted(scores), key=scores.__getitem__) if finished_rounds else Candidate(0.0, 1.0)
-    step = 0.5**finished_rounds
-    around = itertools.product((-step, 0, step), repeat=2)
-    found = (Candidate(centre.efficacy_power + across, centre.gain_power + up) for across, up in around)
-    return [each for each in found if each not in scores]
+def chosen(tried: Sequence[Tried]) -> tuple[float, float]:
+    """The mean of the candidates, weighted steeply toward the best. It does not jump when two of them change rank."""
+    calm = [each for each in tried if not np.isnan(each.score)]
+    if not calm:
+        weakest = min(tried, key=lambda each: each.strength)
+        return weakest.gain, weakest.strength - _RETREAT
+    merits = np.array([each.merit for each in calm])
+    gain, strength = np.average([each[:2] for each in calm], 0, np.exp((merits - merits.max()) / _TEMPERATURE))
+    return float(gain), float(strength)
 
 
-def chosen(scores: Mapping[Candidate, float]) -> Candidate:
-    """The gentlest candidate that is within `TOLERANCE` of the best."""
-    best = max(scores.values(), default=0)
-    return min((each for each, score in scores.items() if score >= best - TOLERANCE), default=AS_GIVEN)
-
-
-def at_edge(candidate: Candidate, scores: Mapping[Candidate, float]) -> bool:
-    """Whether nothing beyond it was tried, in some direction."""
-    columns = zip(*scores, strict=True)
-    return any(power in (min(tried), max(tried)) for power, tried in zip(candidate, columns, strict=False))
+def at_edge(tried: Sequence[Tried]) -> bool:
+    """Whether the last candidate was clearly the best, so that the search was still climbing when it ended."""
+    return len(tried) > 1 and tried[-1].merit > max(each.merit for each in tried[:-1]) + _TEMPERATURE

@@ -96,8 +96,7 @@ class Modulation(Description):
 @lru_cache(maxsize=256)
 def gated(rule: Plasticity, gain: float, theta: tuple[float, float, float] | None = None) -> Rule:
     """The rule's strings, with every change scaled by `gain` and by theta's frequency in hertz, depth and peak."""
-    own = getattr(rule.mechanisms.get("learning_gain"), "learning_gain", 1.0)
-    gates: dict[str, Any] = {"learning_gain": {"learning_gain": own * gain}}
+    gates: dict[str, Any] = {}
     if theta:
         gates["theta_gating"] = {"theta_frequency": f"{theta[0]} Hz", "theta_depth": theta[1], "theta_peak": theta[2]}
-    return rule.updated({"mechanisms": gates}).as_rule()
+    return rule.gained(gain).updated({"mechanisms": gates}).as_rule()

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import textwrap
 from typing import Any
 
 from hippo_stdp.cli.common import RULE_HELP, announce_report, rules_and_settings
@@ -17,20 +18,28 @@ def add_commands(commands: Any) -> None:
     command.add_argument(
         "--measures", nargs="+", metavar="NAME", help="some of the battery, such as completion capacity (default: all)"
     )
-    for flag, purpose in (("--seeds", "score on (default 5: 101-105)"), ("--tuning-seeds", "calibrate on (default 2)")):
+    for flag, purpose in (
+        ("--seeds", "score on (default 5: 101-105)"),
+        ("--tuning-seeds", "calibrate on (default: as many)"),
+    ):
         command.add_argument(flag, type=int, nargs="+", metavar="N", help=f"a count, or a list, of seeds to {purpose}")
     command.add_argument(
         "--rounds", type=int, metavar="N", help="of calibration (default 3); 0 takes each rule as it is given"
     )
-    command.add_argument("--dry-run", action="store_true", help="check everything and estimate the time, then stop")
+    command.add_argument("--dry-run", action="store_true", help="show the network, search, measures and time, and stop")
     add_network_flags(command, "compare")
     add_cluster_flags(command)
+
+
+def _section(title: str, body: str | list[str]) -> str:
+    lines = [body] if isinstance(body, str) else body
+    return "\n".join([title.capitalize(), *(textwrap.indent(textwrap.fill(line, 110), "  ") for line in lines)])
 
 
 def _compare(arguments: argparse.Namespace) -> None:
     from hippo_stdp.studies.compare.calibrated import MODELS
     from hippo_stdp.studies.compare.comparison import CURVES_FIGURE, METHODS
-    from hippo_stdp.studies.compare.cost import estimate, forecast
+    from hippo_stdp.studies.compare.cost import estimate, forecast, outline
     from hippo_stdp.studies.compare.plan import ComparisonPlan
     from hippo_stdp.studies.compare.run import run_comparison
     from hippo_stdp.studies.sweep.execution import Execution
@@ -47,7 +56,12 @@ def _compare(arguments: argparse.Namespace) -> None:
         options[name] = given[0] if given and len(given) == 1 else given
     terms = ComparisonPlan.checked(rules, execution, settings=settings, given=arguments.rules, **options)
     if arguments.dry_run:
-        print(json.dumps(estimate(terms, execution)) if arguments.json else forecast(terms, execution))
+        parts = outline(terms, execution)
+        if arguments.json:
+            print(json.dumps(estimate(terms, execution) | parts))
+        else:
+            print("This is what would be done, in the words of its methods section.")
+            print(*(_section(*each) for each in parts.items()), forecast(terms, execution), sep="\n\n")
         return
     with default_folder("compare", arguments.out, arguments.resume) as out:
         report = run_comparison(terms, execution, out, arguments.resume)

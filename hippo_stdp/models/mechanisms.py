@@ -11,9 +11,9 @@ from hippo_stdp.models.equations.rule_code import EVENTS
 from hippo_stdp.models.equations.strings import is_noise
 from hippo_stdp.models.equations.theta import theta_gate
 from hippo_stdp.models.mechanism import Mechanism
-from hippo_stdp.models.rewriting import extended
+from hippo_stdp.models.rewriting import extended, with_scaled_steps
 from hippo_stdp.models.rule import Rule
-from hippo_stdp.settings.fields import description, number, setting, text
+from hippo_stdp.settings.fields import description, flag, number, setting, text
 
 SPIKES = ("on_pre", "on_post")
 _time = number("ms", above=0)
@@ -112,16 +112,24 @@ class Gate(Mechanism):
 
 @description
 class LearningGain(Gate):
-    """Every change is `learning_gain` times as large. At zero the weight is frozen."""
+    """Every change is `learning_gain` times as large. At zero the weight is frozen.
+
+    With `before_bounds`, a step is scaled before the rule clips it, just as if its amplitudes had been scaled.
+    """
 
     name = "learning_gain"
     kind = "gain"
     summary = "a common factor on every change of the weight"
 
     learning_gain: float = setting(1.0, number(least=0))
+    before_bounds: bool = setting(False, flag, stored_if_empty=False)
 
     def applied_to(self, rule: Rule) -> Rule:
-        return self.gated(rule, "learning_gain")
+        if not self.before_bounds:
+            return self.gated(rule, "learning_gain")
+        clips = dict.fromkeys(_changing_w(rule), _within_range(rule, "w"))
+        gained = _extended(rule, self, flow=lambda old: old and f"learning_gain*({old})", after=clips)
+        return with_scaled_steps(gained, "learning_gain")
 
 
 @description

@@ -61,6 +61,25 @@ def _lines(*blocks: str) -> str:
     return "\n".join(line.strip() for block in blocks for line in block.splitlines() if line.strip())
 
 
+def with_scaled_steps(rule: Rule, factor: str) -> Rule:
+    """The rule with each step of `w` at an event multiplied by the parameter `factor`, inside any clip of its own."""
+
+    def scaled(line: Statement) -> str:
+        if line.target != "w":
+            return str(line)
+        value, text = ast.parse(line.value, mode="eval").body, "w = {}"
+        if isinstance(value, ast.Call) and ast.unparse(value.func) == "clip":
+            value, *bounds = value.args
+            text = f"w = clip({{}}, {', '.join(map(ast.unparse, bounds))})"
+        unmoved = isinstance(value, ast.Name) and value.id == "w"
+        return text.format("w" if unmoved else f"w + {factor}*(({ast.unparse(value)}) - w)")
+
+    events: dict[str, Any] = {
+        event: "\n".join(map(scaled, strings.statements(getattr(rule, event)))) for event in EVENTS
+    }
+    return replace(rule, **events)
+
+
 def _rebuilt(rule: Rule, handler: Callable[[tuple[Statement, ...]], str], weight: str = "w", **others: Any) -> Rule:
     """The rule with each event's statements passed through `handler`, and `weight` read between events."""
     code = rule.code.rewritten(lambda text: word_substitute(text, {"w": weight}))

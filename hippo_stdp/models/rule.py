@@ -172,6 +172,11 @@ class Plasticity(Model):
         """The rule with NMDA receptors blocked. One that does not depend on them stays as it is."""
         return self if self.refusal("block") else self.updated({"mechanisms": {"nmda_block": {}}})
 
+    def gained(self, factor: float, **options: Any) -> Self:
+        """A copy whose changes are `factor` times as large, on top of any `LearningGain`, which gets the `options`."""
+        own = getattr(self.mechanisms.get("learning_gain"), "learning_gain", 1.0)
+        return self.updated({"mechanisms": {"learning_gain": {"learning_gain": own * factor, **options}}})
+
     def with_si_values(self, values: Mapping[str, float]) -> Self:
         """For fitting: a copy with bare numbers, in SI units, for names in its strings. Users have `updated`."""
         namespace = self.as_rule().namespace

@@ -30,7 +30,7 @@ class Rhythm(Description):
 
 @description
 class Suppression(Description):
-    """Transmission is multiplied by ``1 - depth*level``, for a third `factor` of the target with a level from 0 to 1."""
+    """Transmission is multiplied by ``1 - depth*level``, for the level, from 0 to 1, of the target's `factor`."""
 
     factor: str = setting("acetylcholine", text)
     depth: float = setting(1.0, number(least=0, most=1))

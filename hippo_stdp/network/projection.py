@@ -269,6 +269,13 @@ class Projection:
             given = None if self.target.is_source else self._own_delivery()
         if isinstance(given, Jump):
             self.target.require_voltage()
+            if given.suppression:
+                if (factor := given.suppression.factor) not in self.target.inputs | self.target.cell.written:
+                    raise InputError(
+                        f"is suppressed by {factor!r}, which the cells of {self.target.name} do not have. "
+                        f"Give their population factors={factor!r}."
+                    )
+                check_unit(f"is suppressed by {factor}, so that", self.target.unit(factor), 1)
             if not self.strings:
                 check_unit("has its own efficacy, so w0", self.w_scale, 1)
         elif given is not None and not isinstance(given, str):

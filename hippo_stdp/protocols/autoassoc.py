@@ -2,8 +2,8 @@
 
 Plasticity and recurrent excitation stay on throughout. The controls get the same cues and the same
 input noise: the untrained network, and the trained weights dealt out at random among the synapses.
-A rule that takes rewards gets one at the end of each training presentation. Under a rule that reads a plateau, the
-taught cells have one during each.
+A rule that takes rewards gets one at the end of each training presentation, and one that reads a plateau or dopamine
+gets it during each.
 """
 
 from typing import Any, NamedTuple
@@ -39,9 +39,9 @@ class Plan(NamedTuple):
     mean_rate_hz: float
 
 
-def plan(setup: hs.Setup[memory.MemorySettings]) -> Plan:
+def plan(setup: hs.Setup[memory.CalibratedSettings]) -> Plan:
     settings, level = setup.settings, setup.levels["foreground"]
-    network = ca3_network(settings, setup.levels)
+    network = ca3_network(settings.for_seed(setup.seed), setup.levels)
     cells, patterns = network[EXCITATORY], memory.chosen_patterns(setup, network)
     end = settings.training_steps(len(patterns))
     lessons, trials = memory.lessons_of(setup, len(patterns)), memory.trials_of(setup, patterns, after=end)
@@ -213,7 +213,7 @@ def _recall(axes: Axes, result: hs.Result) -> None:
     axes.set_title("D  Recall and its controls")
 
 
-EXPERIMENT = ca3.ca3_protocol("autoassoc", memory.MemorySettings(), plan, score, figure)
+EXPERIMENT = ca3.ca3_protocol("autoassoc", memory.CalibratedSettings(), plan, score, figure)
 run = EXPERIMENT.run
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The measures of a memory that the `battery` protocol takes. docs/measures.md defines them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hippo_stdp.analysis.curves import CURVES, POINT
-from hippo_stdp.protocols.measures import cues, learning, morph, retention, time_course
+from hippo_stdp.protocols.measures import cues, learning, morph, retention, stability, time_course
 from hippo_stdp.protocols.measures.testing import Answer, Test, Training
 
 
@@ -36,7 +37,7 @@ MEASURES = {
     "cue_size": Measure(cues.small),
     "cue_noise": Measure(cues.noisy),
     "capacity": Measure(learning.loads, learning.share_recalled, learning.capacity_scores),
-    "one_shot": Measure(learning.few_presentations, scores=learning.one_shot_scores),
+    "one_shot": Measure(learning.presentations, scores=learning.one_shot_scores),
     "rest": Measure(retention.rest, scores=curve_end),
     "repeated_recall": Measure(retention.repeated_recall, scores=curve_end),
     "forgetting": Measure(retention.forgetting, scores=curve_end),
@@ -46,6 +47,9 @@ MEASURES = {
     "spurious": Measure(cues.novel, cues.mean_best_match, cues.spurious_scores),
     "morph": Measure(morph.apart, morph.mean_preference, morph.switching),
     "hysteresis": Measure(morph.unbroken, morph.preferences, morph.hysteresis),
+    "efficacy_range": Measure(stability.other_efficacies, scores=stability.range_held),
+    "training_range": Measure(partial(learning.presentations, name="training_range"), scores=stability.range_held),
+    "persistence": Measure(stability.after_the_cue, scores=stability.best_persistence),
 }
 
 

@@ -18,10 +18,10 @@ def _lessons(training: Training, name: str, members: Sequence[Cells], sweeps: in
     return training.taught(Episode(), [members[each] for _ in range(sweeps) for each in rng.permutation(len(members))])
 
 
-def few_presentations(training: Training) -> Iterator[Test]:
-    for sweeps in map(int, training.settings.measures.levels("one_shot")):
-        lessons = _lessons(training, "one_shot", training.members, sweeps)
-        yield training.test(f"one_shot_{sweeps}", [sweeps], training.usual_cues, history=lessons)
+def presentations(training: Training, name: str = "one_shot") -> Iterator[Test]:
+    for sweeps in map(int, training.settings.measures.levels(name)):
+        lessons = _lessons(training, name, training.members, sweeps)
+        yield training.test(f"{name}_{sweeps}", [sweeps], training.usual_cues, history=lessons)
 
 
 def one_shot_scores(curve: pd.DataFrame, answers: Sequence[Answer]) -> dict[str, Any]:
@@ -29,13 +29,14 @@ def one_shot_scores(curve: pd.DataFrame, answers: Sequence[Answer]) -> dict[str,
 
 
 def loads(training: Training) -> Iterator[Test]:
-    """Each load is the first so many of one list of random patterns, and each pattern is tested once."""
+    """Each load is the first so many of one list of random patterns, and each tested pattern is cued once."""
     settings, levels = training.settings, training.settings.measures.levels("capacity")
     members = training.random_patterns(int(max(levels)), "capacity")
     patterns = as_rows(members, training.patterns.shape[1])
     for load in map(int, levels):
         lessons = _lessons(training, "capacity", members[:load], settings.training.sweeps)
-        cues = [training.part_of(Cue(*whole)) for whole in enumerate(members[:load])]
+        tested = np.linspace(0, load - 1, min(load, settings.measures.capacity_trials or load)).round().astype(int)
+        cues = [training.part_of(Cue(int(pattern), members[pattern])) for pattern in tested]
         weights = ideal_weights(settings, patterns[:load]) if settings.training.start == "ideal" else None
         test = training.test(f"capacity_{load}", [load], cues, history=lessons, weights=weights)
         yield test._replace(patterns=patterns[:load])

@@ -8,7 +8,7 @@ from brian2 import Quantity
 
 from hippo_stdp.analysis.curves import CURVES
 from hippo_stdp.errors import InputError, SettingError
-from hippo_stdp.protocols.shared.memory import MemorySettings
+from hippo_stdp.protocols.shared.memory import CalibratedSettings
 from hippo_stdp.settings.fields import (
     Check,
     Description,
@@ -16,6 +16,7 @@ from hippo_stdp.settings.fields import (
     description,
     integer,
     number,
+    optional,
     plain,
     scalar,
     section,
@@ -31,6 +32,7 @@ GROUPS: Mapping[str, tuple[str, ...]] = {
     "completion": ("cue_size", "cue_noise"),
     "retention": ("rest", "repeated_recall"),
     "degradation": ("lost_cells", "lost_synapses"),
+    "stability": ("efficacy_range", "training_range"),
 }
 
 
@@ -68,6 +70,7 @@ class MeasureSettings(Description):
     cue_size: str = setting("0.1, 0.2, 0.3, 0.5, 0.7", _levels(number(above=0, below=1)))
     cue_noise: str = setting("0, 0.25, 0.5, 0.75, 1", _levels(number(least=0, most=1)))
     capacity: str = setting("4, 7, 10, 15, 25", _levels(integer(1)))
+    capacity_trials: int | None = setting(None, optional(integer(1)), stored_if_empty=False)
     one_shot: str = setting("1, 2, 4", _levels(integer(1)))
     rest: str = setting("0 s, 100 s, 300 s", _levels(number("s", least=0)))
     repeated_recall: str = setting("0, 10, 30", _levels(integer(0)))
@@ -77,6 +80,10 @@ class MeasureSettings(Description):
     time_course: Quantity = setting("1 s", number("ms", least=100, most=10**5))
     spurious: str = setting("0.25, 0.5, 1", _levels(number(above=0)))
     morph: int = setting(6, integer(4, MAX_LEVELS))
+    efficacy_range: str = setting("0.5, 0.71, 1, 1.41, 2, 2.83", _levels(number(above=0)))
+    training_range: str = setting("3, 10, 25, 50", _levels(integer(1)))
+    persistence: str = setting("1, 1.41, 2", _levels(number(above=0)))
+    persistence_delay: Quantity = setting("500 ms", number("ms", least=0, most=10**5))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -88,12 +95,12 @@ class MeasureSettings(Description):
 
 
 @description
-class Settings(MemorySettings):
+class Settings(CalibratedSettings):
     measures: MeasureSettings = section(MeasureSettings)
 
     def check(self) -> None:
         super().check()
-        for name in ("measures.settle", "measures.time_course"):
+        for name in ("measures.settle", "measures.time_course", "measures.persistence_delay"):
             self.steps(name)
         for item in _items(self.measures.rest):
             whole_steps(scalar(item), self.simulation.dt, "measures.rest")
@@ -104,6 +111,7 @@ class Settings(MemorySettings):
         presentations = {
             "capacity": sum(measures.levels("capacity")) * (sweeps + 1),
             "one_shot": sum(measures.levels("one_shot")) * count,
+            "training_range": sum(measures.levels("training_range")) * count,
             "repeated_recall": max(measures.levels("repeated_recall")) * count,
             "forgetting": max(measures.levels("forgetting")) * max(sweeps, 1),
         }

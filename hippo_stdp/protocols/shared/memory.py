@@ -1,7 +1,9 @@
 """Experiments in which CA3 is taught patterns, and then cued with a part of each."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ import hippo_stdp as hs
 from hippo_stdp.analysis.activity import window_counts
 from hippo_stdp.analysis.recall import score_trial
 from hippo_stdp.analysis.weights import share_a_pattern
-from hippo_stdp.circuits.ca3 import CA3, EXCITATORY, RECURRENT, TwoRateDriveSettings
+from hippo_stdp.circuits.ca3 import CA3, EXCITATORY, RECURRENT, NetworkSettings, TwoRateDriveSettings
 from hippo_stdp.errors import InputError, SettingError
 from hippo_stdp.io.patterns import check_patterns, read_patterns
 from hippo_stdp.protocols.shared.protocol import Pulse
@@ -118,6 +120,43 @@ class MemorySettings(CA3):
             raise SettingError(
                 "training.start", "must be untrained: this protocol is about when each pattern is learnt."
             )
+
+
+def _by_seed(given: Any) -> dict[int, tuple[float, float]]:
+    """From text such as ``"101: 1.2, 0.9; 102: 0.8, 1.1"``."""
+    try:
+        entries = (re.split("[:,]", entry) for entry in text(given).split(";") if entry.strip())
+        factors = {int(seed): (float(gain), float(efficacy)) for seed, gain, efficacy in entries}
+        if all(0 < each < math.inf for pair in factors.values() for each in pair):
+            return factors
+    except ValueError:
+        pass
+    raise InputError(
+        "must give seeds a positive factor on the gain and one on the efficacy, as in '101: 1.2, 0.9; 102: 1, 2'."
+    )
+
+
+def seed_factors(factors: Mapping[int, Sequence[float]]) -> str:
+    """As the setting of that name holds them."""
+    return "; ".join(f"{seed}: {float(gain)!r}, {float(efficacy)!r}" for seed, (gain, efficacy) in factors.items())
+
+
+@description
+class CalibratedNetwork(NetworkSettings):
+    """`seed_factors` holds a comparison's calibration of each seed. Any other seed runs the values as they are."""
+
+    seed_factors: str = setting("", lambda given: seed_factors(_by_seed(given)), stored_if_empty=False)
+
+
+@description
+class CalibratedSettings(MemorySettings):
+    network: CalibratedNetwork = section(CalibratedNetwork)
+
+    def for_seed(self, seed: int) -> Self:
+        if not (factors := _by_seed(self.network.seed_factors).get(seed)):
+            return self
+        network = {"efficacy": self.network.efficacy * factors[1], "w0": self.network.w0}
+        return self.updated({"rule": self.rule.gained(factors[0]), "network": network})
 
 
 def chosen_patterns(setup: hs.Setup[Any], network: hs.Network, *, needs_two: bool = False) -> Patterns:

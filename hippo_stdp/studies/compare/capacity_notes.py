@@ -8,14 +8,11 @@ import pandas as pd
 
 from hippo_stdp.analysis.curves import SCORES
 from hippo_stdp.settings.display import counted
-from hippo_stdp.studies.compare.methods import taught
 
 
-def capacity_notes(settings: Mapping[str, Any], points: pd.DataFrame, lost: pd.DataFrame, tuned: bool) -> Iterator[str]:
+def capacity_notes(settings: Mapping[str, Any], points: pd.DataFrame, lost: pd.DataFrame) -> Iterator[str]:
     """`points` are each seed's points of the curve, and `lost` the seeds that ran away before they had any."""
     yield f"capacity is {SCORES['capacity'].meaning}. The loads were {settings['measures']['capacity']}."
-    if tuned:
-        yield f"Calibration tuned auc on {taught(settings)}, and not capacity."
     stopped: dict[str, Counter[str]] = {}
     later: dict[str, Counter[str]] = {}
     for label in lost.rule:
@@ -28,7 +25,7 @@ def capacity_notes(settings: Mapping[str, Any], points: pd.DataFrame, lost: pd.D
         yield (
             f"A runaway cut capacity short, so that it measures stability rather than crosstalk: {_listed(stopped)}. "
             + (
-                "Try --model stable_ca3, a network with feedback inhibition."
+                "Try --model encoding_ca3, a network with feedback inhibition."
                 if settings["inhibition"]["kind"] != "feedback"
                 else "Inhibition already follows the activity; docs/stability.md says what else keeps a network stable."
             )

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from hippo_stdp.analysis.activity import ABOUT_BURSTS, BURSTS
-from hippo_stdp.analysis.curves import AUC_AT_LOAD, SCORES, over_seeds
-from hippo_stdp.analysis.intervals import CONFIDENCE, estimate, paired_difference, rank_correlation
+from hippo_stdp.analysis.curves import AUC_AT_LOAD, PUSHED, REMEMBERING, SCORES, memory_score, over_seeds
+from hippo_stdp.analysis.intervals import CONFIDENCE, estimate, in_groups, margin, rank_correlation
 from hippo_stdp.analysis.rank_interval import rho_interval
 from hippo_stdp.analysis.recall import CHANCE
 from hippo_stdp.errors import InputError
@@ -20,7 +20,7 @@ from hippo_stdp.results.journal import write_durably
 from hippo_stdp.results.report import Report
 from hippo_stdp.results.tables import plain_rows
 from hippo_stdp.settings.display import counted
-from hippo_stdp.studies.compare.calibrated import MODELS, model_files, write_models
+from hippo_stdp.studies.compare.calibrated import MODELS, model_files, shared_out, write_models
 from hippo_stdp.studies.compare.capacity_notes import capacity_notes, nearness_note
 from hippo_stdp.studies.compare.methods import methods
 from hippo_stdp.studies.sweep.result import RAN_AWAY, SURVIVORS, SweepResult, unless_lost
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # The scores of the usual recall, and what each counts as when the network has run away.
 RECALL = {"auc": CHANCE, "auc_shuffled": math.nan, "target_rate_hz": math.nan, "other_rate_hz": math.nan}
+MEMORY = "memory"
 MIN_RULES_TO_CORRELATE = 5
 CURVES_FIGURE, METHODS = "curves.png", "methods.txt"
 _WIDTH = 120
@@ -103,7 +104,7 @@ class Comparison(Report):
         reference = own[own.rule == self.summary["reference"]]
         both = pd.concat([reference, points], ignore_index=True)
         added = baseline_scores(both, names).iloc[len(names) :]
-        scores = pd.concat([self.table, added], ignore_index=True)
+        scores = pd.concat([self.table, _corrected(added)], ignore_index=True)
         tables = {**self.tables, "scores": scores, "baselines": points}
         if len(curves):
             tables["curves"] = pd.concat([tables["curves"], over_seeds(curves, ["rule"])], ignore_index=True)
@@ -148,8 +149,14 @@ def comparison(
     values[ran_away] = values[ran_away].fillna(RECALL | {name: each.failed for name, each in taken.items()})
     failed = pd.DataFrame({name: battery.lost(name).ravel() for name in values})
     for name, score in taken.items():
-        failed[name] |= points.get(f"{score.curve}_runaways", 0) > 0
-    scores = _scores(points.rule, values, failed)
+        if score.curve not in PUSHED:
+            failed[name] |= points.get(f"{score.curve}_runaways", 0) > 0
+    aucs = pd.concat([values, points.filter(like=AUC_AT_LOAD).astype(float)], axis=1)
+    values.insert(1, MEMORY, aucs.apply(memory_score, axis=1).mask(ran_away, 0.0))
+    remembered = [name for name, score in taken.items() if score.curve in REMEMBERING]
+    failed[MEMORY] = failed[["auc", *remembered]].any(axis=1)
+    groups = calibration.seed.nunique() if "seed" in calibration else 0
+    scores = _corrected(_scores(points.rule, values, failed, groups))
     rules = rules.assign(n_failed=points.error.ne("").groupby(points.rule).sum()[rules.rule].to_numpy())
     rules = rules.assign(model=model_files(rules.rule))
     limits = points.filter(like="_at_limit").eq(True)
@@ -170,14 +177,11 @@ def comparison(
         "calibration": calibration,
     }
     said = list(_notes(rules, scores, points, correlation))
-    if len(rules) > 1 and not calibration.empty:
-        said.append(
-            "The intervals cover the seeds, and not the calibration. A score also depends on how near the search came "
-            "to runaway: ca3 and a copy with both amplitudes doubled differ by 0.04 in auc. So a * may be its doing."
-        )
+    if groups == 1:
+        said.append("There was one tuning seed, so the intervals leave out the calibration's error. Use more.")
     if "capacity" in taken:
         curve = battery.curve_points[battery.curve_points.curve == "capacity"]
-        said += capacity_notes(battery.settings[0], curve, points[ran_away], tuned=not calibration.empty)
+        said += capacity_notes(battery.settings[0], curve, points[ran_away])
     if len(loads := _loads(points, ran_away)):
         tables["loads"] = loads
         said.append(nearness_note(loads))
@@ -203,22 +207,35 @@ def _loads(points: pd.DataFrame, ran_away: pd.Series) -> pd.DataFrame:
     )
 
 
-def _scores(labels: pd.Series, values: pd.DataFrame, failed: pd.DataFrame) -> pd.DataFrame:
-    """Rows are in the order of the seeds within each label, and the first label is the reference."""
+def _scores(labels: pd.Series, values: pd.DataFrame, failed: pd.DataFrame, calibrations: int = 0) -> pd.DataFrame:
+    """Rows are in the order of the seeds within each label, and the first label is the reference.
+
+    Seeds that share one of several `calibrations` share its error, so they count as one in an interval.
+    """
     first, rows = labels == labels.iloc[0], []
     lost = failed & values.isna()
     for label, own in values.groupby(labels, sort=False):
+        groups = [each.start for each in shared_out(len(own), calibrations if calibrations > 1 else len(own))]
         for name in values:
             found, count = estimate(own[name]), lost.loc[own.index, name].sum()
-            change = paired_difference(own[name], values.loc[first, name] if label != labels.iloc[0] else np.nan)
-            change = unless_lost(change, count + lost.loc[first, name].sum())
+            half = margin(*in_groups(own[name], groups))
+            found = found._replace(ci_low=found.mean - half, ci_high=found.mean + half)
+            is_paired = label != labels.iloc[0] and not count + lost.loc[first, name].sum()
+            changes = own[name].to_numpy() - (values.loc[first, name].to_numpy() if is_paired else np.nan)
+            error, freedom = in_groups(changes, groups)
             rows.append(
                 {"rule": label, "score": name, **unless_lost(found, count)._asdict()}
                 | {"n_failed": int(failed.loc[own.index, name].sum())}
-                | dict(zip(("difference", "difference_low", "difference_high"), change, strict=False))
-                | {SURVIVORS: found.mean if count else np.nan}
+                | {"difference": estimate(changes).mean, "difference_low": np.nan, "difference_high": np.nan}
+                | {SURVIVORS: found.mean if count else np.nan, "difference_se": error, "difference_df": freedom}
             )
     return pd.DataFrame(rows)
+
+
+def _corrected(scores: pd.DataFrame) -> pd.DataFrame:
+    """With intervals for the differences that all hold at once, 95 times in 100."""
+    half = margin(scores.difference_se, scores.difference_df, scores.difference_se.count())
+    return scores.assign(difference_low=scores.difference - half, difference_high=scores.difference + half)
 
 
 def baseline_scores(points: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
@@ -236,7 +253,7 @@ def baseline_notes(points: pd.DataFrame) -> Iterator[str]:
 
 
 def _marks_note(reference: str) -> str:
-    return f"* The paired difference from {reference} has an interval that leaves out zero."
+    return f"* The paired difference from {reference} has an interval that leaves out zero, corrected for their number."
 
 
 def _correlation(rules: pd.DataFrame, scores: pd.DataFrame) -> dict[str, float] | None:
@@ -254,7 +271,10 @@ def _correlation(rules: pd.DataFrame, scores: pd.DataFrame) -> dict[str, float] 
 def _notes(
     rules: pd.DataFrame, scores: pd.DataFrame, points: pd.DataFrame, correlation: dict[str, float] | None
 ) -> Iterator[str]:
-    yield "An auc of 0.5 is chance. Lower is better for synapse_error (1 is no better than no change) and spurious_auc."
+    yield (
+        "An auc of 0.5 is chance, and memory takes the aucs together, from 0 to 1. Lower is better for synapse_error "
+        "(1 is no better than no change) and spurious_auc."
+    )
     if len(rules) > 1:
         yield _marks_note(rules.rule.iloc[0])
     if scores.n_failed.any():
@@ -269,10 +289,12 @@ def _notes(
     if bursting := list(points.rule[points.reindex(columns=[BURSTS])[BURSTS].gt(0)].unique()):
         yield f"Training or recall had network bursts, on at least one seed, for: {', '.join(bursting)}. {ABOUT_BURSTS}"
     if edge := list(rules.rule[rules.at_edge]):
-        yield f"The calibration ended at the edge of its search, so another start might do better: {', '.join(edge)}."
+        yield f"The calibration was still improving when it ended, so more rounds might do better: {', '.join(edge)}."
     for flag, meaning in (
         ("capacity", "recalled the most at the highest load"),
         ("persistence", "outlasted the window"),
+        ("efficacy_range", "still recalled at the first or the last level"),
+        ("training_range", "still recalled at the first or the last level"),
     ):
         if capped := list(points.rule[points.reindex(columns=[f"{flag}_at_limit"]).eq(True).any(axis=1)].unique()):
             yield f"{flag} is a lower bound where the network {meaning}: {', '.join(capped)}."

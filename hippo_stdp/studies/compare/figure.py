@@ -17,7 +17,7 @@ from hippo_stdp.plots.style import BLUE, GREY, RED, SHADE, literal
 from hippo_stdp.results.report import Report
 
 _COLUMNS = 6
-_SCALES = {"auc": "auc", "hz": "rate (Hz)", "ms": "time (ms)", "capacity": "patterns"}
+_SCALES = {"auc": "auc", "hz": "rate (Hz)", "ms": "time (ms)", "capacity": "patterns", "range": "doublings"}
 _LEFT_OUT = ("auc_shuffled", "other_rate_hz")
 _CALM: dict[str, Any] = {"color": BLUE, "marker": "o", "markersize": 3.5}
 _WILD: dict[str, Any] = {"color": RED, "marker": "x", "markersize": 5.5, "markeredgewidth": 1.3}

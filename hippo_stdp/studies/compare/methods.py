@@ -7,10 +7,13 @@ import pandas as pd
 
 from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.curves import CURVES, SCORES
+from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.settings.display import counted
+from hippo_stdp.settings.merging import resolve
+from hippo_stdp.studies.compare.calibration import aims
 
 
-def taught(settings: Mapping[str, Any]) -> str:
+def _taught(settings: Mapping[str, Any]) -> str:
     """The patterns of the usual training."""
     patterns = settings["patterns"]
     if patterns["file"]:
@@ -21,13 +24,14 @@ def taught(settings: Mapping[str, Any]) -> str:
 def methods(terms: Mapping[str, Any], rules: pd.DataFrame, scores: Iterable[str], baselines: list[str]) -> str:
     """`terms` is a report's settings."""
     sentences = [
-        *_network(terms["settings"]),
+        *about_network(terms["settings"]),
         *about_factors(terms),
         *_calibration(terms, rules),
-        *_definitions(terms["settings"]["measures"], scores),
+        *definitions(terms["settings"]["measures"], scores),
+        _about_the_fit(terms),
         f"Scores are means over the seeds {_listed(terms['seeds'])}, with 95% t intervals. A seed gave every rule "
-        "the same wiring, patterns, cues and noise, so differences were paired; they were not corrected for their "
-        "number.",
+        "the same wiring, patterns, cues and noise, so differences were paired; "
+        f"they were {'corrected (Bonferroni)' if 'method' in terms else 'not corrected'} for their number.",
         f"A test in which firing ran away (cells above {terms['settings']['simulation']['max_rate']}) scored as the "
         "worst outcome, as did every test of a seed that ran away in training. Rates and timings then have no mean.",
     ]
@@ -42,6 +46,8 @@ def about_factors(terms: Mapping[str, Any]) -> Iterator[str]:
     for factor, labels in terms.get("factors", {}).items():
         if factor == "plateau":
             yield f"Under {_listed(labels)}, the taught cells had a plateau throughout each presentation."
+        elif factor == "dopamine" and "method" in terms:
+            yield f"Under {_listed(labels)}, every cell had dopamine throughout each presentation."
         else:
             yield f"The protocol gives no {factor}, so it was zero under {_listed(labels)}."
 
@@ -50,7 +56,7 @@ def _listed(items: Iterable[Any]) -> str:
     return ", ".join(map(str, items))
 
 
-def _network(settings: Mapping[str, Any]) -> Iterator[str]:
+def about_network(settings: Mapping[str, Any]) -> Iterator[str]:
     network, drive, training, recall = (settings[name] for name in ("network", "drive", "training", "recall"))
     cells = {kind: cell["model"] for kind, cell in settings["cells"].items()}
     yield (
@@ -62,10 +68,12 @@ def _network(settings: Mapping[str, Any]) -> Iterator[str]:
     )
     start = "their ideal values" if training["start"] == "ideal" else f"{network['w0']:g} of their maximum"
     yield (
-        f"Weights started at {start}. The network was taught {taught(settings)}, each "
+        f"Weights started at {start}. The network was taught {_taught(settings)}, each "
         f"{counted(training['sweeps'], 'time')} for {training['presentation']}, by driving its cells at "
         f"{drive['foreground_rate']} against a background of {drive['background_rate']}."
     )
+    if share := training.get("suppression"):
+        yield f"During a presentation, recurrent transmission was lowered by {100 * share:g}%."
     yield (
         f"Recall was tested, with plasticity on, by driving {100 * recall['cue_fraction']:g}% of a pattern's cells for "
         f"{recall['duration']}. Its score, auc, is the area under the ROC curve with which spike counts tell the "
@@ -78,24 +86,47 @@ def _calibration(terms: Mapping[str, Any], rules: pd.DataFrame) -> Iterator[str]
         efficacy = terms["settings"]["network"]["efficacy"]
         yield f"The rules ({_listed(rules.rule)}) were not calibrated, and ran at a synaptic efficacy of {efficacy}."
         return
-    chosen = "; ".join(f"{row.rule}, {row.gain:g} and {row.efficacy_mv:.4g} mV" for row in rules.itertuples())
-    yield (
-        f"For each rule, a gain on every weight change and the synaptic efficacy were calibrated for that auc alone, "
-        f"by a grid search of {counted(terms['rounds'], 'round')} (up to {tuning.runs(terms['rounds'])} "
-        f"candidates) on the seeds {_listed(terms['tuning_seeds'])}. A candidate that ran away on any seed ranked "
-        f"last. Of those within {tuning.TOLERANCE:g} of the best, the one with the least efficacy, and then the least "
-        f"gain, was chosen: {chosen}."
+    chosen = "; ".join(f"{row.rule}, {row.gain:.4g} and {row.efficacy_mv:.4g} mV" for row in rules.itertuples())
+    if "method" in terms:
+        yield f"{search(terms)} The geometric means of the gain and the efficacy were: {chosen}."
+    else:
+        yield (
+            "For each rule, a gain on every weight change and the synaptic efficacy were calibrated for that auc "
+            f"alone, by a grid search of {counted(terms['rounds'], 'round')} on the seeds "
+            f"{_listed(terms['tuning_seeds'])}. They were: {chosen}."
+        )
+
+
+def search(terms: Mapping[str, Any]) -> str:
+    aimed = aims(resolve(Settings(), terms["settings"]))
+    levels = [f"{name} at {aimed[name]}" for name in aimed if name not in ("run", "controls")]
+    return (
+        "For each rule, a gain on every weight change and the synaptic efficacy were calibrated separately on each of "
+        f"the seeds {_listed(terms['tuning_seeds'])}. The search started from the rule's own rate of learning, so that "
+        f"its scale did not matter, and tried {terms['rounds'] * tuning.TRIES_PER_ROUND} candidates by the simplex "
+        f"method. Its aim was the mean auc of {_listed(['the usual recall', *levels])}; a runaway ranked last. The "
+        "seeds that were scored on took these calibrations in turn."
     )
 
 
-def _definitions(measures: Mapping[str, Any], scores: Iterable[str]) -> Iterator[str]:
+def definitions(measures: Mapping[str, Any], scores: Iterable[str]) -> Iterator[str]:
     for name in scores:
+        if name == "memory":
+            yield "The score memory is 2*auc - 1, for the mean auc of the usual recall and the measures of memory."
         if score := SCORES.get(name):
             # The other curves' settings are no lists of levels.
             listed = score.curve not in ("time_course", "morph", "hysteresis")
             levels = f" ({CURVES[score.curve].x.removesuffix(' (s)')}: {measures[score.curve]})" if listed else ""
             yield f"The score {name} is {score.meaning}{levels}."
-    yield (
-        "The score synapse_error is the median, over the package's published data sets other than Brzosko's, of the "
-        "uncalibrated rule's mean squared error, in standard errors, over that of predicting no change."
+
+
+def _about_the_fit(terms: Mapping[str, Any]) -> str:
+    if "method" not in terms:
+        return (
+            "The score synapse_error is the median, over ten published data sets, of the uncalibrated rule's mean "
+            "squared error, in standard errors, over that of predicting no change."
+        )
+    return (
+        "The score synapse_error is the mean, over the package's hippocampal studies, of the rule's mean squared error "
+        "over that of predicting no change. Each study was predicted at the scale that fitted the others best."
     )

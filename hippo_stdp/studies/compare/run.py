@@ -1,7 +1,9 @@
 """Calibrate rules with the same budget, and then put each through the battery on the same other seeds."""
 
 import logging
+import math
 import shutil
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +13,6 @@ import pandas as pd
 
 from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.curves import SCORES
-from hippo_stdp.analysis.tuning import Candidate
 from hippo_stdp.engine.resuming import (
     PLAN,
     already_finished,
@@ -20,10 +21,8 @@ from hippo_stdp.engine.resuming import (
     working_towards,
     write_plan,
 )
-from hippo_stdp.errors import InputError, UnstableError
-from hippo_stdp.io.measurements import NEUROMODULATED, SHIPPED
+from hippo_stdp.errors import InputError, RunError, UnstableError
 from hippo_stdp.models.lookup import named_rules
-from hippo_stdp.models.model_file import read_model
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.results.formats import read_json
@@ -31,21 +30,21 @@ from hippo_stdp.results.journal import write_durably
 from hippo_stdp.results.report import REPORT, Report
 from hippo_stdp.settings.merging import flatten, resolve
 from hippo_stdp.studies.compare.baselines import MAX_CELLS, measure_baselines
-from hippo_stdp.studies.compare.calibrated import SWEEP_FOLDER, pattern_table
+from hippo_stdp.studies.compare.calibrated import SWEEP_FOLDER, Factors, central, pattern_table
 from hippo_stdp.studies.compare.comparison import Comparison, baseline_scores, comparison
 from hippo_stdp.studies.compare.cost import forecast
 from hippo_stdp.studies.compare.methods import about_factors
-from hippo_stdp.studies.compare.plan import FIRST_SEED, NETWORK, SEEDS, ComparisonPlan, battery_settings
+from hippo_stdp.studies.compare.plan import FIRST_SEED, SEEDS, ComparisonPlan, battery_settings, network_of
 from hippo_stdp.studies.sweep.execution import Execution
 from hippo_stdp.studies.sweep.grid import read_seeds
 from hippo_stdp.studies.sweep.plan import SweepPlan
 from hippo_stdp.studies.sweep.result import SweepResult
 from hippo_stdp.studies.sweep.run import run_sweep
-from hippo_stdp.synapse.scoreboard.run import scoreboard
+from hippo_stdp.synapse.studies import Studies, relative_error
 from hippo_stdp.system.folders import free_folder, new_folder
 
 log = logging.getLogger(__name__)
-_TUNING = {"measures.run": "none", "measures.controls": "none"}
+SYNAPSE_DATA = "hippocampus"
 _ABOUT_THE_SWEEP = """\
 These are the comparison's runs, as a plain sweep. Its table gives no mean for a rule that ran away in training on any
 seed (n_failed). The comparison scores such a seed as the worst outcome: see scores.csv in the folder above.
@@ -72,8 +71,8 @@ def compare(
 ) -> Comparison:
     """Which of `rules` makes the best memory? They are presets, model files or objects, in a list or under labels.
 
-    Each gets `rounds` of calibration on `tuning_seeds`, and then the battery's `measures` on `seeds`; a count of those
-    starts from 101. The other options are those of `hs.sweep`. docs/compare.md describes the method.
+    Each gets `rounds` of calibration on each of the `tuning_seeds`, and then the battery's `measures` on `seeds`; a
+    count of those starts from 101. The other options are those of `hs.sweep`. docs/compare.md describes the method.
     """
     execution = Execution.choose(mode, workers, scheduler, progress, wait_s)
     if not isinstance(settings, Mapping | None):
@@ -106,7 +105,7 @@ def baselines(
     patterns: Any = None,
 ) -> pd.DataFrame:
     """The classical memories' rows of the table that `compare` gives with these options. Nothing is simulated."""
-    base = battery_settings(read_model(model) if model else NETWORK, settings, measures, patterns)
+    base = battery_settings(network_of(model), settings, measures, patterns)
     if base.network.n_excitatory > MAX_CELLS:
         raise InputError(f"The baselines take up to {MAX_CELLS:,} cells. Lower network.n_excitatory.")
     points, _ = measure_baselines(base, read_seeds(SEEDS if seeds is None else seeds, FIRST_SEED), patterns)
@@ -157,25 +156,25 @@ def _complete(terms: ComparisonPlan, described: dict[str, Any], execution: Execu
 
     if execution.progress:
         log.warning("%s", forecast(terms, execution))
-    scores, calibration = _calibrate(terms, execution, sweep)
-    chosen = {label: tuning.chosen(own) for label, own in scores.items()}
+    chosen, calibration, at_edge = _calibrate(terms, execution, sweep)
     log.info("Measuring.")
     plan = terms.scoring(chosen, execution)
     battery = sweep(SWEEP_FOLDER, plan)
     log.info("Scoring the rules on the synapse data.")
+    studies = Studies(SYNAPSE_DATA)
     rules = pd.DataFrame(
         {
             "rule": label,
-            **_values(terms, each),
-            "at_edge": tuning.at_edge(each, scores[label]),
-            "synapse_error": _synapse_error(terms.rules[label]),
+            **_values(terms, *(central(factors) if factors else (1, 1))),
+            "at_edge": label in at_edge,
+            "synapse_error": _synapse_error(terms.rules[label], studies),
+            "seed_factors": condition["settings"]["network"].get("seed_factors"),
         }
-        for label, each in chosen.items()
+        for (label, factors), condition in zip(chosen.items(), plan.conditions, strict=True)
     )
     log.info("Measuring the classical memories.")
-    report = replace(
-        comparison(battery, rules, calibration, (*terms.notes, *about_factors(described))), settings=described
-    )
+    notes = (*terms.notes, *about_factors(described))
+    report = replace(comparison(battery, rules, calibration, notes), settings=described)
     settings = resolve(Settings(), terms.shared_settings)
     if (patterns := plan.patterns.get(plan.conditions[0]["patterns"])) is not None:
         report = replace(report, tables={**report.tables, "patterns": pattern_table(patterns)})
@@ -184,40 +183,34 @@ def _complete(terms: ComparisonPlan, described: dict[str, Any], execution: Execu
 
 def _calibrate(
     terms: ComparisonPlan, execution: Execution, sweep: Callable[[str, SweepPlan], SweepResult]
-) -> tuple[dict[str, dict[Candidate, float]], pd.DataFrame]:
-    """The score of each rule's candidates, and the table of all that were tried."""
-    scores: dict[str, dict[Candidate, float]] = {label: {} for label in terms.rules}
-    tried = []
-    for finished in range(terms.rounds):
-        log.info("Calibrating: round %d of %d.", finished + 1, terms.rounds)
-        entries = {
-            f"{label}, gain x{each.gain:g}, efficacy x{each.efficacy:g}": (label, each)
-            for label in terms.rules
-            for each in tuning.candidates(finished, scores[label])
-        }
-        points = sweep(f"round_{finished + 1}", terms.plan(entries, terms.tuning_seeds, execution, _TUNING)).points
-        for name, runs in points.reindex(columns=["rule", "auc", "error"]).groupby("rule", sort=False):
-            label, candidate = entries[name]
-            # A candidate that fails on any seed ranks below all that never do.
-            scores[label][candidate] = float(runs.auc.mean() if runs.auc.notna().all() else runs.auc.count() / 1e6)
-            outcome = {"auc": runs.auc.mean(skipna=False), "n_failed": int(runs.error.notna().sum())}
-            tried.append({"rule": label, "round": finished + 1, **_values(terms, candidate), **outcome})
-    return scores, pd.DataFrame(tried, columns=["rule", "round", "gain", "efficacy_mv", "auc", "n_failed"])
+) -> tuple[dict[str, list[Factors]], pd.DataFrame, set[str]]:
+    """Each rule's factors on each tuning seed, the table of all that were tried, and who ended at an edge."""
+    labels, tried, edges = list(terms.rules), [], Counter[str]()
+    chosen: dict[str, list[Factors]] = {label: [] for label in labels}
+    log.info("Calibrating.")
+    for point in sweep("calibration", terms.calibrating(execution)).points.to_dict("records") if terms.rounds else ():
+        label = labels[int(point["place"])]
+        if isinstance(point["error"], str) and point["error"]:
+            raise RunError(f"{label} could not be calibrated on seed {point['seed']}. {point['error']}")
+        chosen[label].append((point["gain"], point["efficacy"]))
+        edges[label] += bool(point["at_edge"])
+        for number in range(terms.tries):
+            gain, efficacy, memory = (
+                point.get(f"tried.{number + 1}.{name}") for name in ("gain", "efficacy", "memory")
+            )
+            where = {"rule": label, "seed": point["seed"], "round": number // tuning.TRIES_PER_ROUND + 1}
+            auc = {"auc": math.nan if pd.isna(memory) else (1 + memory) / 2, "n_failed": int(pd.isna(memory))}
+            tried.append(where | _values(terms, gain, efficacy) | auc)
+    table = pd.DataFrame(tried, columns=["rule", "seed", "round", "gain", "efficacy_mv", "auc", "n_failed"])
+    return chosen, table, {label for label, count in edges.items() if 2 * count > len(terms.tuning_seeds)}
 
 
-def _values(terms: ComparisonPlan, candidate: Candidate) -> dict[str, float]:
-    efficacy_mv = float(terms.settings.network.efficacy) * 1e3 * candidate.efficacy
-    return {"gain": candidate.gain, "efficacy_mv": float(f"{efficacy_mv:.12g}")}
+def _values(terms: ComparisonPlan, gain: float, efficacy: float) -> dict[str, float]:
+    return {"gain": gain, "efficacy_mv": float(terms.settings.network.efficacy * efficacy) * 1e3}
 
 
-def _synapse_error(rule: Plasticity) -> float:
-    """The median, over the scoreboard's data without modulators, of the rule's error over that of no change.
-
-    The scoreboard lifts the bounds of some rules and not of others. A gain, even of 1, keeps them, as a network does.
-    """
-    plain_sets = [name for name in SHIPPED if name not in NEUROMODULATED]
+def _synapse_error(rule: Plasticity, studies: Studies) -> float:
     try:
-        table = scoreboard(rule.updated({"mechanisms": {"learning_gain": {}}}), plain_sets).table
+        return relative_error(studies.errors(rule))
     except (InputError, UnstableError):
-        return float("nan")
-    return float((table.error / table.error_no_change).median(skipna=False))
+        return math.nan

@@ -1,0 +1,125 @@
+"""Find a rule's gain and efficacy on one seed, in a way that does not depend on the scale of the rule."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from hippo_stdp.analysis import tuning
+from hippo_stdp.analysis.curves import REMEMBERING, memory_score
+from hippo_stdp.engine.runner import Runner
+from hippo_stdp.engine.simulate import launch
+from hippo_stdp.errors import UnstableError
+from hippo_stdp.experiments.request import Request
+from hippo_stdp.models.rule import Plasticity
+from hippo_stdp.protocols.battery import EXPERIMENT as BATTERY
+from hippo_stdp.protocols.measures.settings import Settings
+from hippo_stdp.protocols.shared.memory import seed_factors
+from hippo_stdp.settings.merging import resolve
+
+# The measures that calibration aims at, if they are taken. With the usual recall they pull in every direction:
+# toward more and less efficacy, and toward faster and slower learning.
+AIMS = ("cue_size", "capacity", "one_shot", "repeated_recall")
+SEED_FACTORS = "network.seed_factors"
+# At this gain every rule is linear, so one run gives its scale. The silent network passes on no spike.
+_FAINT, _SILENT = 1e-7, 1e-9
+# The first guess would take a pattern's weights this many times across their range, if they had no bound.
+_FIRST_CHANGE = 1.3
+# However little a rule learns, its efficacy is raised by no more than this.
+_MOST_RAISED = 8.0
+
+
+def with_rule(settings: Settings, rule: Plasticity) -> Settings:
+    """The start is a share of the range, as the efficacy is, so the units of a rule's weight do not matter."""
+    return resolve(settings, {"rule": rule, "network.w0": rule.at_share(settings.network.w0)})
+
+
+def aims(settings: Settings) -> dict[str, Any]:
+    """The measures of calibration, each at one level. If none of `AIMS` is taken, any others that have an auc."""
+    measures = settings.measures
+    names = [name for name in AIMS if name in measures.names] or [
+        name for name in REMEMBERING if name in measures.names
+    ]
+    levels = {name: getattr(measures, name).split(", ") for name in names}
+    chosen = {
+        name: own[0 if name in ("one_shot", "repeated_recall") else (len(own) - 1) // 2] for name, own in levels.items()
+    }
+    return {"run": names or "none", "controls": "none", **chosen}
+
+
+@dataclass
+class Calibration:
+    """The runs of one rule on one seed. A gain and an efficacy are factors on those of the rule and the `settings`."""
+
+    rule: Plasticity
+    settings: Settings
+    seed: int
+    mode: str
+    patterns: Any = None
+
+    @cached_property
+    def _ready(self) -> Settings:
+        return with_rule(self.settings, self.rule.gained(1, before_bounds=True))
+
+    def summary(self, gain: float, efficacy: float, changes: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Of a battery with these `changes`, or None if its training or usual recall ran away."""
+        settings = resolve(self._ready, changes, {SEED_FACTORS: seed_factors({self.seed: (gain, efficacy)})})
+        try:
+            return launch(
+                Request(BATTERY, settings, self.seed, self.patterns), self._runner, keep_stopped=False
+            ).summary
+        except UnstableError:
+            return None
+
+    @cached_property
+    def _runner(self) -> Runner:
+        return Runner.choose(self.mode)
+
+    def learnt(self, gain: float) -> tuple[float, float]:
+        """The mean weights within and between patterns, as shares of `w_max`, after training a silent network."""
+        brief = {"repeats": 1, "duration": self.settings.simulation.dt, "gap": "0 ms", "delay": "0 ms"}
+        found = self.summary(gain, _SILENT, {"recall": brief, "measures": {"run": "none", "controls": "none"}}) or {}
+        within, between = (found.get(name) for name in ("w_within", "w_between"))
+        start, top = self._ready.network.w0, self.rule.w_max
+        return (start if within is None else within) / top, (start if between is None else between) / top
+
+    @cached_property
+    def first_gain(self) -> float:
+        """Inversely proportional to the rule's own rate of learning. A rule that changes nothing keeps its own."""
+        start = self._ready.network.w0 / self.rule.w_max
+        change = max(abs(each - start) for each in self.learnt(_FAINT))
+        # Anything smaller is the rounding of a mean.
+        return _FIRST_CHANGE * _FAINT / change if change > 1e-15 else 1.0
+
+    @cached_property
+    def first_weights(self) -> tuple[float, float]:
+        return self.learnt(self.first_gain)
+
+    def factors(self, gain: float, strength: float) -> tuple[float, float]:
+        """At a point of the search. A rule that stops short of `w_max` gets more efficacy to make up for it."""
+        reached = max(self.first_weights[0], 1 / _MOST_RAISED)
+        return self.first_gain * math.exp(gain), math.exp(strength) / reached
+
+    def memory(self, gain: float, strength: float) -> float:
+        """The aims together at a point of the search, or NaN if any of their tests ran away."""
+        found = self.summary(*self.factors(gain, strength), {"measures": aims(self.settings)})
+        return math.nan if found is None or ran_away(found) else memory_score(found)
+
+
+def ran_away(summary: Mapping[str, Any]) -> bool:
+    return any(summary.get(f"{name}_runaways") for name in REMEMBERING)
+
+
+def calibrate(
+    place: int, rules: Sequence[Plasticity], base: Settings, patterns: Any, tries: int, running: str, seed: int
+) -> dict[str, Any]:
+    """One point of a sweep: the factors that are chosen for the rule at this `place`, and all that were tried."""
+    runs = Calibration(rules[place], base, seed, running, patterns)
+    tried = tuning.search(runs.memory, tries)
+
+    def values(gain: float, strength: float) -> dict[str, float]:
+        return dict(zip(("gain", "efficacy"), runs.factors(gain, strength), strict=True))
+
+    history = {str(number): values(*each[:2]) | {"memory": each.score} for number, each in enumerate(tried, 1)}
+    return values(*tuning.chosen(tried)) | {"at_edge": tuning.at_edge(tried), "tried": history}
