@@ -22,6 +22,9 @@ from hippo_stdp.settings.merging import resolve
 # toward more and less efficacy, and toward faster and slower learning.
 AIMS = ("cue_size", "capacity", "one_shot", "repeated_recall")
 SEED_FACTORS = "network.seed_factors"
+_STRAINS = ("capacity", "rest", "repeated_recall", "forgetting")
+# A calibrated network must bear this factor on its efficacy without running away.
+MARGIN, _MOST_RETREATS = 1.15, 8
 # At this gain every rule is linear, so one run gives its scale. The silent network passes on no spike.
 _FAINT, _SILENT = 1e-7, 1e-9
 # The first guess would take a pattern's weights this many times across their range, if they had no bound.
@@ -46,6 +49,13 @@ def aims(settings: Settings) -> dict[str, Any]:
         name: own[0 if name in ("one_shot", "repeated_recall") else (len(own) - 1) // 2] for name, own in levels.items()
     }
     return {"run": names or "none", "controls": "none", **chosen}
+
+
+def strains(settings: Settings) -> dict[str, Any]:
+    """The measures that may end in a runaway, each at its last level."""
+    names = [name for name in _STRAINS if name in settings.measures.names]
+    levels = {name: getattr(settings.measures, name).split(", ")[-1] for name in names}
+    return {"run": names or "none", "controls": "none", **levels}
 
 
 @dataclass
@@ -106,6 +116,15 @@ class Calibration:
         found = self.summary(*self.factors(gain, strength), {"measures": aims(self.settings)})
         return math.nan if found is None or ran_away(found) else memory_score(found)
 
+    def clear_of_runaway(self, gain: float, strength: float) -> float:
+        """The `strength`, lowered until the hardest tests stay calm even with a margin on it."""
+        for _ in range(_MOST_RETREATS):
+            found = self.summary(*self.factors(gain, strength + math.log(MARGIN)), {"measures": strains(self.settings)})
+            if found is not None and not ran_away(found):
+                break
+            strength -= math.log(MARGIN)
+        return strength
+
 
 def ran_away(summary: Mapping[str, Any]) -> bool:
     return any(summary.get(f"{name}_runaways") for name in REMEMBERING)
@@ -122,4 +141,5 @@ def calibrate(
         return dict(zip(("gain", "efficacy"), runs.factors(gain, strength), strict=True))
 
     history = {str(number): values(*each[:2]) | {"memory": each.score} for number, each in enumerate(tried, 1)}
-    return values(*tuning.chosen(tried)) | {"at_edge": tuning.at_edge(tried), "tried": history}
+    gain, strength = tuning.chosen(tried)
+    return values(gain, runs.clear_of_runaway(gain, strength)) | {"at_edge": tuning.at_edge(tried), "tried": history}

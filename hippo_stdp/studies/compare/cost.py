@@ -8,7 +8,7 @@ from hippo_stdp.experiments.request import Request
 from hippo_stdp.protocols.battery import EXPERIMENT as BATTERY
 from hippo_stdp.settings.merging import resolve
 from hippo_stdp.studies.compare import methods
-from hippo_stdp.studies.compare.calibration import aims
+from hippo_stdp.studies.compare.calibration import aims, strains
 from hippo_stdp.studies.compare.plan import ComparisonPlan
 from hippo_stdp.studies.sweep.execution import Execution
 
@@ -22,8 +22,10 @@ def estimate(terms: ComparisonPlan, execution: Execution) -> dict[str, Any]:
     plan = terms.scoring(dict.fromkeys(terms.rules, ()), execution)
     for label, condition in zip(terms.rules, plan.conditions, strict=True):
         settings, patterns = resolve(BATTERY.settings, condition["settings"]), plan.patterns.get(condition["patterns"])
-        steps, aimed = 0, resolve(settings, {"measures": aims(settings)})
-        for count, own in ((len(terms.seeds), settings), (tuning_runs, aimed)):
+        steps = 0
+        stages = (len(terms.seeds), {}), (tuning_runs, aims(settings)), (len(terms.tuning_seeds), strains(settings))
+        for count, measures in stages:
+            own = resolve(settings, {"measures": measures})
             trained, *others = Request(BATTERY, own, terms.seeds[0], patterns).plan().jobs
             steps += count * sum(run.steps for run in (trained, *others))
         compiling_s = 0 if execution.mode == "numpy" else COMPILE_S

@@ -10,7 +10,7 @@ from hippo_stdp.analysis.curves import CURVES, SCORES
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.settings.display import counted
 from hippo_stdp.settings.merging import resolve
-from hippo_stdp.studies.compare.calibration import aims
+from hippo_stdp.studies.compare.calibration import MARGIN, aims
 
 
 def _taught(settings: Mapping[str, Any]) -> str:
@@ -105,6 +105,7 @@ def search(terms: Mapping[str, Any]) -> str:
         f"the seeds {_listed(terms['tuning_seeds'])}. The search started from the rule's own rate of learning, so that "
         f"its scale did not matter, and tried {terms['rounds'] * tuning.TRIES_PER_ROUND} candidates by the simplex "
         f"method. Its aim was the mean auc of {_listed(['the usual recall', *levels])}; a runaway ranked last. The "
+        f"efficacy was then lowered, if need be, until the hardest tests did not run away at {MARGIN:g} times it. The "
         "seeds that were scored on took these calibrations in turn."
     )
 
