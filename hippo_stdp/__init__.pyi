@@ -71,6 +71,7 @@ from .results.report import Report as Report
 from .results.result import Result as Result
 from .studies.compare.run import baselines as baselines
 from .studies.compare.run import compare as compare
+from .studies.discover.run import discover as discover
 from .studies.sweep.result import SweepResult as SweepResult
 from .studies.sweep.run import sweep as sweep
 from .synapse.bcm.drift import drift as drift

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from hippo_stdp import __version__
-from hippo_stdp.cli import bench, compare, discriminate, fit, listing, networks, plot, predict, scoreboard
+from hippo_stdp.cli import bench, compare, discover, discriminate, fit, listing, networks, plot, predict, scoreboard
 from hippo_stdp.cli.common import log
 from hippo_stdp.errors import HippoError, InputError
 from hippo_stdp.system.startup import ignore_local_configuration, tune_own_process
@@ -25,7 +25,7 @@ def parser() -> argparse.ArgumentParser:
     )
     root.add_argument("--version", action="version", version=__version__)
     commands = root.add_subparsers(required=True, metavar="COMMAND")
-    for module in (networks, compare, predict, bench, scoreboard, fit, discriminate, listing, plot):
+    for module in (networks, compare, discover, predict, bench, scoreboard, fit, discriminate, listing, plot):
         module.add_commands(commands)
     return root
 

@@ -26,6 +26,7 @@ _CLASSES = {
     "bench": "synapse.bench.report:BenchReport",
     "classical": "classical.demonstrations.demonstration:Findings",
     "compare": "studies.compare.comparison:Comparison",
+    "discover": "studies.discover.discovery:Discovery",
     "discriminate": "synapse.discriminate.run:Discrimination",
     "fit": "synapse.fit.report:Fit",
     "predict": "synapse.predict.report:Predictions",

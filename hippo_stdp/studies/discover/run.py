@@ -1,0 +1,125 @@
+"""Search a family of rules on one cluster, and then look again at the best."""
+
+import logging
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hippo_stdp.engine.resuming import PLAN, already_finished, is_started, require_same, working_towards, write_plan
+from hippo_stdp.engine.runner import progress_bar
+from hippo_stdp.errors import InputError
+from hippo_stdp.models.rule import Plasticity
+from hippo_stdp.results.formats import read_json
+from hippo_stdp.results.report import REPORT, Report
+from hippo_stdp.studies.compare.run import compare
+from hippo_stdp.studies.discover.discovery import Discovery
+from hippo_stdp.studies.discover.findings import findings
+from hippo_stdp.studies.discover.plan import FAMILY, SearchPlan
+from hippo_stdp.studies.discover.remote import Remote, digest
+from hippo_stdp.studies.discover.scoring import Scorer
+from hippo_stdp.studies.discover.search import Search
+from hippo_stdp.studies.sweep.execution import Execution
+from hippo_stdp.studies.sweep.run import JOURNAL, cluster_for
+from hippo_stdp.synapse.studies import Studies
+from hippo_stdp.system.folders import free_folder, new_folder
+
+log = logging.getLogger(__name__)
+RESCORING = "rescoring"
+
+
+def discover(
+    family: Any = FAMILY,
+    *,
+    data: Any = None,
+    test: Any = None,
+    measures: str | Sequence[str] | None = None,
+    free: Any = None,
+    fixed: Any = (),
+    bounds: Mapping[str, Any] | None = None,
+    candidates: int | None = None,
+    sample: int | None = None,
+    batch: int | None = None,
+    seed: int | None = None,
+    points: int | None = None,
+    presets: Any = None,
+    seeds: int | Sequence[int] | None = None,
+    effort: float | None = None,
+    mode: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+    model: str | Path | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    workers: int | None = None,
+    scheduler: Any = None,
+    wait_s: float | None = None,
+    progress: bool = True,
+) -> Discovery:
+    """Search a `family` of rules for the trade-off between error on `data` and the battery's `measures` of memory.
+
+    The family is any rule, with `free`, `fixed` and `bounds` as in `hs.fit`. The search puts `candidates` rules into
+    the network, of which the first `sample` fill the space evenly, and never sees the studies in `test`. Then `points`
+    of its front, and the `presets`, are rescored on fresh `seeds`. The other options are those of `hs.compare`.
+    docs/discover.md gives the defaults and describes the method.
+    """
+    execution = Execution.choose(mode, workers, scheduler, progress, wait_s)
+    options: dict[str, Any] = {"data": data, "test": test, "free": free, "fixed": fixed, "bounds": bounds}
+    options |= {"measures": measures, "presets": presets, "seeds": seeds, "settings": settings, "model": model}
+    options |= {"candidates": candidates, "sample": sample, "batch": batch, "points": points}
+    plan = SearchPlan.checked(family, execution, seed=seed, effort=effort, **options)
+    return run_search(plan, execution, out, resume)
+
+
+def run_search(plan: SearchPlan, execution: Execution, out: str | Path | None, resume: bool) -> Discovery:
+    if done := already_finished(out, resume, REPORT):
+        finished = Report.open(done)
+        _require_same_search(done, finished.settings, plan.described())
+        assert isinstance(finished, Discovery)
+        log.info("%s is already complete.", out)
+        return finished
+    if out is None and execution.scheduler is None:
+        return _complete(plan, execution, None)
+    path = None if out is None else free_folder(out)
+    with working_towards(path, resume) as work:
+        if is_started(work):
+            _require_same_search(work, read_json(work / PLAN), plan.questions())
+        else:
+            write_plan(work, plan.questions())
+        report = _complete(plan, execution, work)
+        if path:
+            with new_folder(path) as folder:
+                report.write(folder)
+                if (rescored := _rescoring_folder(plan, work)).exists():
+                    shutil.copytree(rescored, folder / RESCORING)
+    return report
+
+
+def _require_same_search(folder: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    if "family" not in stored:
+        raise InputError(f"{folder} is not a search's folder. Name another.")
+    require_same(folder, stored, wanted)
+
+
+def _rescoring_folder(plan: SearchPlan, work: Path) -> Path:
+    """A search that is resumed with another budget has other rules to rescore."""
+    return work / f"{RESCORING}-{digest(plan.described())}"
+
+
+def _complete(plan: SearchPlan, execution: Execution, work: Path | None) -> Discovery:
+    budget = plan.budget
+    scorer = Scorer(plan.family, Studies(plan.data), plan.settings, budget.seed, execution.mode)
+    with cluster_for(execution, budget.candidates, plan.task_bytes, "candidates") as cluster:
+        with progress_bar("Searching" if execution.progress else None, budget.candidates, "{n}/{total}, ") as bar:
+            search = Search(plan.family, Remote(cluster, scorer, work and work / JOURNAL, bar.update), budget.seed)
+            search.run(budget.candidates, budget.sampled, budget.batch)
+
+        def rescore(rules: Mapping[str, Plasticity]) -> pd.DataFrame:
+            log.info("Rescoring %d rules on fresh seeds.", len(rules))
+            options: dict[str, Any] = {"seeds": plan.seeds, "mode": execution.mode, "progress": execution.progress}
+            options |= {"scheduler": cluster.client, "wait_s": execution.roster.wait_s, **plan.network_options}
+            folder = work and _rescoring_folder(plan, work)
+            return compare(dict(rules), out=folder, resume=work is not None, **options).table
+
+        return findings(plan, search, rescore, execution.progress)
