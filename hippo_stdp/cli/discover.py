@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from hippo_stdp.cli.common import RULE_HELP, add_output_flags, add_set_flag, announce_report
-from hippo_stdp.cli.fit import _bounds
+from hippo_stdp.cli.fit import add_free_flags, named_bounds
 from hippo_stdp.cli.networks import add_cluster_flags
 from hippo_stdp.cli.scoreboard import DATA_HELP, add_column_flags, named_data
 from hippo_stdp.system.folders import default_folder
@@ -28,9 +28,7 @@ def add_commands(commands: Any) -> None:
     add("--data", metavar="DATA", help=f"{DATA_HELP} (default: hippocampus)", **several)
     add("--test", metavar="DATA", help="studies to keep from the search, or none (default: two of those)", **several)
     add("--measures", metavar="NAME", help="what memory means, from the battery (default: capacity)", **several)
-    add("--free", metavar="NAME", help="the parameters to search (default: the rule's usual ones)", **several)
-    add("--fixed", default=[], metavar="NAME", help="parameters to leave as they are", **several)
-    add("--bounds", default=[], metavar="NAME=LOW:HIGH", help="as in tau_plus='5 ms:50 ms'", **several)
+    add_free_flags(command)
     for name, meaning in _COUNTS.items():
         add(f"--{name}", type=int, metavar="N", help=meaning)
     add("--presets", metavar="RULE", help="rules to rescore beside the front, all, or none (default: five)", **several)
@@ -60,7 +58,7 @@ def _discover(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in names}
     options["data"], options["test"] = named_data(arguments, "data", "test")
     options["seeds"] = arguments.seeds[0] if arguments.seeds and len(arguments.seeds) == 1 else arguments.seeds
-    options |= {"bounds": dict(map(_bounds, arguments.bounds)), "settings": parse_assignments(arguments.set)}
+    options |= {"bounds": named_bounds(arguments), "settings": parse_assignments(arguments.set)}
     plan = SearchPlan.checked(arguments.family, execution, **options)
     if arguments.dry_run:
         print(json.dumps(plan.outline()) if arguments.json else plan.forecast())

@@ -1,6 +1,7 @@
 """``fit``: a rule's numbers from measurements."""
 
 import argparse
+from functools import partial
 from typing import Any
 
 from hippo_stdp.cli.common import RULE_HELP, add_output_flags, add_set_flag, deliver, rule_changes
@@ -16,9 +17,7 @@ def add_commands(commands: Any) -> None:
     add("--rule", "--model", required=True, metavar="RULE", help=RULE_HELP, **several)
     add("--data", required=True, metavar="DATA", help=DATA_HELP, **several)
     add("--test", metavar="DATA", help="other data to score the fitted rule on ('all': every other set)", **several)
-    add("--free", metavar="NAME", help="the parameters to fit (default: the rule's usual ones)", **several)
-    add("--fixed", default=[], metavar="NAME", help="parameters to leave as they are", **several)
-    add("--bounds", default=[], metavar="NAME=LOW:HIGH", help="as in tau_plus='5 ms:50 ms'", **several)
+    add_free_flags(command)
     add("--lab-factor", metavar="X", help="the factor by which studies are expected to differ in scale (default 1.5)")
     add("--lab-error", metavar="X", help="added in quadrature to every SEM, if there are several studies (default 0.2)")
     add("--effort", default=1, metavar="X", help="scales the work (default 1: about a minute at most)")
@@ -28,6 +27,17 @@ def add_commands(commands: Any) -> None:
     add_output_flags(command, "fit")
 
 
+def add_free_flags(command: argparse.ArgumentParser) -> None:
+    add = partial(command.add_argument, action="extend", nargs="+")
+    add("--free", metavar="NAME", help="the parameters to vary (default: the rule's usual ones)")
+    add("--fixed", default=[], metavar="NAME", help="parameters to leave as they are")
+    add("--bounds", default=[], metavar="NAME=LOW:HIGH", help="as in tau_plus='5 ms:50 ms'")
+
+
+def named_bounds(arguments: argparse.Namespace) -> dict[str, list[str]]:
+    return dict(map(_bounds, arguments.bounds))
+
+
 def _fit(arguments: argparse.Namespace) -> None:
     from hippo_stdp.synapse.fit.run import fit
 
@@ -35,7 +45,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     options |= {name: value for name in ("lab_factor", "lab_error") if (value := getattr(arguments, name)) is not None}
     options["changes"] = rule_changes(arguments.set)
     data, options["test"] = named_data(arguments, "data", "test")
-    bounds = dict(map(_bounds, arguments.bounds))
+    bounds = named_bounds(arguments)
     deliver(arguments, "fit", lambda: fit(arguments.rule, data, bounds=bounds, progress=True, **options))
 
 

@@ -11,7 +11,7 @@ from hippo_stdp.io.measurements import data_sets
 from hippo_stdp.studies.discover import scoring
 from hippo_stdp.studies.discover.family import Family, scaled
 from hippo_stdp.studies.discover.rescoring import errors_by_study, spread_along
-from hippo_stdp.studies.discover.search import HOPELESS, Search, front_of, undominated
+from hippo_stdp.studies.discover.search import Search, front_of, undominated
 from hippo_stdp.studies.discover.statistics import statistics
 from hippo_stdp.synapse.studies import Studies, relative_error
 
@@ -76,19 +76,22 @@ def test_the_sample_is_never_pruned_and_a_later_rule_must_keep_up_with_one_that_
     assert [each["needed"] for each in asked[:16]] == [[]] * 16
     for candidate, question in zip(tried[16:], asked[16:], strict=True):
         rivals = [each.memory for each in tried[:16] if each.error <= candidate.error]
-        assert question["needed"] == ([max(rivals) - HOPELESS] if rivals else [])
-    assert any(each["needed"] for each in asked)
+        assert question["needed"] == [max(rivals, default=0)]
+    assert any(each["needed"] > [0] for each in asked)
 
 
-def test_a_rule_that_was_stopped_is_on_no_front_and_ranks_below_its_rival():
+def test_a_rule_that_was_stopped_is_on_no_front_and_gets_the_memory_that_usually_follows():
     def ask(score, questions):
         if score == "errors":
             return [{"fits": [(0.5, 1.0)] * len(each["candidates"])} for each in questions]
-        return [{"stages": [0.6], "stopped": True} if each["needed"] else {"stages": [0.9, 0.4]} for each in questions]
+        if questions[0]["needed"]:
+            return [{"stages": [0.25], "stopped": True}] * len(questions)
+        return [{"stages": [k / 15, k / 30]} for k in range(16)]
 
     tried = searched(20, 16, ask=ask)
-    assert front_of(tried) == [0]
-    assert [each.memory for each in tried[16:]] == pytest.approx([0.1] * 4)
+    assert front_of(tried) == [15]
+    assert [each.memory for each in tried[16:]] == pytest.approx([0.125] * 4)
+    assert front_of([tried[0], tried[16]]) == [0]
 
 
 @pytest.mark.parametrize(("needed", "stages"), [([], 3), ([0.8, 0.5], 3), ([0.8, 0.6], 2), ([0.9, 0.1], 1)])

@@ -10,7 +10,6 @@ from brian2 import Quantity
 from hippo_stdp.analysis.search_space import Axis, Space, Vector
 from hippo_stdp.io.measurements import DataSet
 from hippo_stdp.models.rule import Plasticity
-from hippo_stdp.studies.compare.calibrated import with_gain
 from hippo_stdp.synapse.fit import parameters
 from hippo_stdp.synapse.scoreboard.run import predictor_for
 
@@ -48,7 +47,7 @@ def scaled(rule: Plasticity, factor: float) -> Plasticity:
     """The rule with every change of the weight `factor` times as large."""
     if names := amplitudes_of(rule):
         return rule.with_si_values({name: rounded(getattr(rule, name) * factor) for name in names})
-    return with_gain(rule, rounded(factor))
+    return rule.gained(rounded(factor), before_bounds=True)
 
 
 class Family:

@@ -71,10 +71,12 @@ def _candidates(family: Family, tried: list[Candidate]) -> pd.DataFrame:
     outcomes = ("round", "error", "memory", "scale", "stopped", "problem")
     own = pd.DataFrame(
         {"candidate": number, **{name: getattr(each, name) for name in outcomes}}
-        | {"stages": len(each.stages), **family.shown(each.values, each.scale)}
+        | family.shown(each.values, each.scale)
         for number, each in enumerate(tried, 1)
     )
-    scores = pd.DataFrame([each.scores for each in tried], index=own.index).drop(columns=own.columns, errors="ignore")
+    scores = pd.DataFrame(
+        [each.scores | {f"memory_stage_{k}": value for k, value in enumerate(each.stages, 1)} for each in tried]
+    ).drop(columns=own.columns, errors="ignore")
     return own.join(scores.sort_index(axis="columns"))
 
 

@@ -4,7 +4,6 @@ import math
 import pickle
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -24,7 +23,7 @@ from hippo_stdp.synapse.studies import Studies, relative_error
 _FIRST_SCALE, _MOST_TRIALS, _SETTLED = 1e-3, 4, 0.02
 # Below this, the data are best explained with no change at all.
 _NO_SCALE = 1e-9
-_ERROR_DIGITS = 6
+_SCORE_DIGITS = 6
 # Brian2's parsers are not safe in threads.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -77,7 +76,7 @@ class Scorer:
             error = relative_error(study_errors(self.family.member(values, scale), scale, self.studies))
         except (InputError, UnstableError):
             return None, 0.0
-        return (rounded(error, _ERROR_DIGITS), scale) if math.isfinite(error) else (None, 0.0)
+        return (rounded(error, _SCORE_DIGITS), scale) if math.isfinite(error) else (None, 0.0)
 
     def memory(self, values: Mapping[str, float], scale: float, needed: Sequence[float]) -> dict[str, Any]:
         """The memory after each stage, and the last stage's scores. It stops at a stage that is below `needed`."""
@@ -85,11 +84,10 @@ class Scorer:
         scores: dict[str, float] = {}
         stopped = False
         try:
-            with closing(screen(self.family.member(values, scale), self.settings, self.seed, self.mode)) as found:
-                for scores in found:
-                    stages.append(rounded(scores["memory"], _ERROR_DIGITS))
-                    if stopped := len(stages) <= len(needed) and stages[-1] < needed[len(stages) - 1]:
-                        break
+            for scores in screen(self.family.member(values, scale), self.settings, self.seed, self.mode):
+                stages.append(rounded(scores["memory"], _SCORE_DIGITS))
+                if stopped := len(stages) <= len(needed) and stages[-1] < needed[len(stages) - 1]:
+                    break
         except UnstableError as error:
             return {"stages": [0.0], "problem": failure(error)["error"]}
         except InputError as error:

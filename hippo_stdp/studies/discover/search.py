@@ -17,6 +17,7 @@ from pymoo.core.problem import Problem
 from pymoo.operators.survival.rank_and_crowding import RankAndCrowding
 from pymoo.util.nds.non_dominated_sorting import find_non_dominated
 from scipy.interpolate import RBFInterpolator
+from scipy.optimize import isotonic_regression
 from scipy.stats import qmc
 
 from hippo_stdp.analysis.search_space import Vector
@@ -29,8 +30,6 @@ Config.warnings["not_compiled"] = False
 Ask = Callable[[str, Sequence[dict[str, Any]]], list[dict[str, Any]]]
 # In each round the optimiser breeds this many generations, each the size of a batch, from their errors alone.
 GENERATIONS = 8
-# A candidate is hopeless once a stage gives it this much less memory than it gave a rule that fits at least as well.
-HOPELESS = 0.15
 FEWEST_IN_A_BATCH = 8
 _ERRORS_IN_A_TASK = 8
 # The guess of memory passes near the latest measurements, and not through them, since they are noisy.
@@ -99,18 +98,27 @@ class Search:
 
     def _measure(self, candidates: Sequence[Candidate], number: int) -> None:
         front = [self.tried[place] for place in front_of(self.tried)]
-        rivals = [next((one for one in reversed(front) if one.error <= each.error), None) for each in candidates]
+        # The early stages err on the high side, so a rule that falls below this in one of them cannot reach the front.
+        needed = [max((one.memory for one in front if one.error <= each.error), default=0.0) for each in candidates]
+        early = max((len(one.stages) - 1 for one in self.tried), default=0)
         questions = [
-            {"values": each.values, "scale": each.scale, "needed": [memory - HOPELESS for memory in bar[:-1]]}
-            for each, bar in zip(candidates, (rival.stages if rival else () for rival in rivals), strict=True)
+            {"values": each.values, "scale": each.scale, "needed": [least] * early}
+            for each, least in zip(candidates, needed, strict=True)
         ]
-        for each, rival, answer in zip(candidates, rivals, self.ask("memory", questions), strict=True):
+        for each, answer in zip(candidates, self.ask("memory", questions), strict=True):
             stages = tuple(answer.get("stages", ()))
-            memory = stages[-1] if stages else math.nan
-            if rival and answer.get("stopped"):
-                memory = max(0.0, rival.memory - (rival.stages[len(stages) - 1] - memory))
+            memory = self._estimate(stages) if answer.get("stopped") else stages[-1] if stages else math.nan
             outcome: dict[str, Any] = answer | {"stages": stages, "round": number, "memory": memory}
             self.tried.append(replace(each, **outcome))
+
+    def _estimate(self, stages: Sequence[float]) -> float:
+        """The memory that usually follows such a last stage, by a rising curve through the finished rules."""
+        last = len(stages) - 1
+        whole = sorted(
+            (each.stages[last], each.memory) for each in self.tried if each.stages[last:] and not each.stopped
+        )
+        early, final = np.array(whole).T
+        return round(min(stages[last], float(np.interp(stages[last], early, isotonic_regression(final).x))), 6)
 
     def _promising(self, number: int, batch: int) -> list[Candidate]:
         """Evolve the best rules so far on their true errors and guessed memories, and pick the best that are new."""
