@@ -158,7 +158,7 @@ def test_a_dry_run_shows_the_ranges_of_a_users_own_rule(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("izhikevich2007", "spikes alone"),
+        ("milstein2021", "spikes alone"),
         ("--free tau_pluss", "Did you mean tau_plus"),
         ("--bounds soft_plus=0:2", "soft_plus"),
         ("--data wang2005 --test culture", "none is left"),
