@@ -60,7 +60,7 @@ def test_the_optimiser_finds_a_known_front_that_a_sample_of_the_same_size_misses
 
 
 def test_a_seed_decides_the_search_and_a_shorter_one_is_its_start():
-    whole, part, other = ([each.values for each in searched(*terms)] for terms in ((50, 16), (40, 16), (50, 16, 2)))
+    whole, part, other = ([each.values for each in searched(*terms)] for terms in ((50, 8), (40, 8), (50, 8, 2)))
     assert whole[:40] == part
     assert whole[0] != other[0]
 

@@ -6,6 +6,7 @@ It is a pure function of its seed and of the answers that it gets, so the number
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -137,7 +138,8 @@ class Search:
             )
             return [members[place] for place in places]
 
-        parents = population(best(self.tried, [each.memory for each in self.tried]))
+        # A sample may be smaller than a batch.
+        parents = population(list(islice(cycle(best(self.tried, [each.memory for each in self.tried])), batch)))
         optimiser = NSDE(pop_size=batch, sampling=parents, CR=0.9, F=(0.3, 0.9))
         optimiser.setup(problem, termination=("n_gen", GENERATIONS + 1), seed=int(rng.integers(2**32)))
         optimiser.tell(infills=optimiser.ask())
