@@ -11,7 +11,7 @@ from hippo_stdp.io.measurements import data_sets
 from hippo_stdp.studies.discover import scoring
 from hippo_stdp.studies.discover.family import Family, scaled
 from hippo_stdp.studies.discover.rescoring import errors_by_study, spread_along
-from hippo_stdp.studies.discover.search import Search, front_of, undominated
+from hippo_stdp.studies.discover.search import Candidate, Search, front_of, needed, undominated
 from hippo_stdp.studies.discover.statistics import statistics
 from hippo_stdp.synapse.studies import Studies, relative_error
 
@@ -65,19 +65,22 @@ def test_a_seed_decides_the_search_and_a_shorter_one_is_its_start():
     assert whole[0] != other[0]
 
 
-def test_the_sample_is_never_pruned_and_a_later_rule_must_keep_up_with_one_that_fits_as_well():
+def test_only_the_rules_after_the_sample_are_pruned():
     asked = []
 
     def ask(score, questions):
         asked.extend(questions if score == "memory" else ())
         return made_up(score, questions)
 
-    tried = searched(32, 16, ask=ask)
-    assert [each["needed"] for each in asked[:16]] == [[]] * 16
-    for candidate, question in zip(tried[16:], asked[16:], strict=True):
-        rivals = [each.memory for each in tried[:16] if each.error <= candidate.error]
-        assert question["needed"] == [max(rivals, default=0)]
-    assert any(each["needed"] > [0] for each in asked)
+    searched(32, 16, ask=ask)
+    assert [bool(each["needed"]) for each in asked] == [False] * 16 + [True] * 16
+
+
+@pytest.mark.parametrize(("error", "expected"), [(0.1, []), (0.5, [0.6, 0.55]), (0.9, [0.8, 0.9]), (math.nan, [])])
+def test_a_stage_is_hopeless_below_all_that_went_on_to_reach_the_front(error, expected):
+    runs = {0.2: (0.0,), 0.4: (0.9, 0.55, 0.5), 0.8: (0.95, 0.9, 0.85), 1.2: (0.8, 0.92, 0.84), 1.3: (0.6, 0.7, 0.6)}
+    finished = [Candidate(None, {}, own, 1, memory=stages[-1], stages=stages) for own, stages in runs.items()]
+    assert needed(error, finished) == expected
 
 
 def test_a_rule_that_was_stopped_is_on_no_front_and_gets_the_memory_that_usually_follows():

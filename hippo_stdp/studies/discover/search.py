@@ -31,6 +31,8 @@ Config.warnings["not_compiled"] = False
 Ask = Callable[[str, Sequence[dict[str, Any]]], list[dict[str, Any]]]
 # In each round the optimiser breeds this many generations, each the size of a batch, from their errors alone.
 GENERATIONS = 8
+# A rule that ends this near the front shows that its early scores were not hopeless.
+MARGIN = 0.03
 FEWEST_IN_A_BATCH = 8
 _ERRORS_IN_A_TASK = 8
 # The guess of memory passes near the latest measurements, and not through them, since they are noisy.
@@ -69,6 +71,13 @@ def front_of(tried: Sequence[Candidate]) -> list[int]:
     return undominated([each.error for each in tried], [math.nan if each.stopped else each.memory for each in tried])
 
 
+def needed(error: float, finished: Sequence[Candidate]) -> list[float]:
+    """For each stage but the last, the least score from which a rule has gone on to about the front's memory here."""
+    to_beat = max((each.memory for each in finished if each.error <= error), default=0.0)
+    good = [each.stages[:-1] for each in finished if each.memory >= to_beat - MARGIN]
+    return [min(scores) for scores in zip(*good, strict=False)]
+
+
 class Search:
     """`ask` calls a method of a `Scorer` with each of a list of arguments. `proposed` counts the errors found."""
 
@@ -98,13 +107,9 @@ class Search:
         ]
 
     def _measure(self, candidates: Sequence[Candidate], number: int) -> None:
-        front = [self.tried[place] for place in front_of(self.tried)]
-        # The early stages err on the high side, so a rule that falls below this in one of them cannot reach the front.
-        needed = [max((one.memory for one in front if one.error <= each.error), default=0.0) for each in candidates]
-        early = max((len(one.stages) - 1 for one in self.tried), default=0)
+        finished = [each for each in self.tried if each.stages and not each.stopped]
         questions = [
-            {"values": each.values, "scale": each.scale, "needed": [least] * early}
-            for each, least in zip(candidates, needed, strict=True)
+            {"values": each.values, "scale": each.scale, "needed": needed(each.error, finished)} for each in candidates
         ]
         for each, answer in zip(candidates, self.ask("memory", questions), strict=True):
             stages = tuple(answer.get("stages", ()))
