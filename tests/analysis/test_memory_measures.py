@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.capacity import treves_rolls, willshaw
-from hippo_stdp.analysis.intervals import rank_correlation
+from hippo_stdp.analysis.curves import doublings_held, memory_score
+from hippo_stdp.analysis.intervals import in_groups, rank_correlation
 from hippo_stdp.analysis.recall import preference, steps_below, undriven_auc
 
 
@@ -54,24 +56,49 @@ def test_rank_correlation_counts_permutations():
     assert rank_correlation([1, 2, 3, 4, 5], [1, 10, 100, 1000, 1e9]) == pytest.approx((1, 2 / 120))
 
 
-def searched(score, rounds=3):
-    scores = {}
-    for finished in range(rounds):
-        scores |= {each: score(each) for each in tuning.candidates(finished, scores)}
-    return scores
-
-
 def test_the_search_finds_a_peak_with_the_same_budget_as_any_other():
-    peaked = searched(lambda each: -abs(math.log(each.gain / 11)) - abs(math.log(each.efficacy / 0.9)))
-    rising, flat = searched(lambda each: each.efficacy), searched(lambda each: 0.5)
-    assert len(peaked) == len(rising) == len(flat) == tuning.runs(3) == 25
-    best = tuning.chosen(peaked)
-    assert (best.gain, best.efficacy) == pytest.approx((11, 0.9), rel=0.03)
-    assert not tuning.at_edge(best, peaked)
-    assert tuning.at_edge(tuning.chosen(rising), rising)
-    assert tuning.AS_GIVEN in flat
+    peaked = tuning.search(lambda gain, strength: 0.9 - 0.2 * (gain - 1.1) ** 2 - 2 * (strength + 0.2) ** 2, 12)
+    rising, flat = tuning.search(lambda gain, strength: gain / 4, 4), tuning.search(lambda gain, strength: 0.0, 12)
+    assert (len(peaked), len(rising), len(flat)) == (12, 4, 12)
+    assert tuning.chosen(peaked) == pytest.approx((1.1, -0.2), abs=0.15)
+    assert not tuning.at_edge(peaked)
+    assert tuning.at_edge([tuning.Tried(gain, 0, gain / 4) for gain in range(4)])
+    # Where nothing is gained, the network is made less excitable.
+    assert tuning.chosen(flat)[1] < -0.3
 
 
-def test_of_equal_candidates_the_gentlest_is_chosen():
-    scores = searched(lambda each: min(1, each.efficacy) + each.gain / 1e5, rounds=1)
-    assert tuning.chosen(scores) == tuning.AS_GIVEN
+def test_the_search_backs_away_from_runaway():
+    tried = tuning.search(lambda gain, strength: math.nan if strength > -0.5 else 0.8 + strength / 2, 12)
+    assert math.isnan(tried[0].score)
+    assert -1 < tuning.chosen(tried)[1] <= -0.5
+    wild = tuning.search(lambda gain, strength: math.nan, 4)
+    assert tuning.chosen(wild)[1] < min(each.strength for each in wild)
+
+
+def test_the_choice_does_not_jump_when_two_candidates_change_rank():
+    choices = [tuning.chosen([tuning.Tried(0, 0, 0.8), tuning.Tried(1, 0, 0.8 + lead)])[0] for lead in (-1e-4, 1e-4)]
+    assert choices == pytest.approx([0.5, 0.5], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("aucs", "expected"),
+    [
+        ([0.8, 1.0, 1.0, 0.5], (0.5 + 1 + 0.2, False)),
+        ([0.95, 1.0, 0.8, 0.95], (1.5, True)),
+        ([0.9, 0.9, 0.9, 0.9], (3, True)),
+        ([0.5, 0.89, 0.6, 0.5], (0, False)),
+    ],
+)
+def test_a_range_is_the_unbroken_stretch_around_the_best_level(aucs, expected):
+    assert doublings_held([0.5, 1, 2, 4], aucs) == pytest.approx(expected)
+
+
+def test_memory_counts_each_measure_once():
+    summary = {"auc": 1.0, "rest_auc": 0.5, "auc_at_load_5": 1.0, "auc_at_load_9": 0.8, "spurious_auc": 0.1}
+    assert memory_score(summary) == pytest.approx(2 * (1.0 + 0.5 + 0.9) / 3 - 1)
+
+
+def test_values_that_share_an_error_count_as_one():
+    values = [0.1, 0.5, 0.3, 0.9, 0.2, 0.4]
+    assert in_groups(values, range(6)) == pytest.approx((stats.sem(values), 5))
+    assert in_groups(values, [0, 1, 2] * 2) == pytest.approx((stats.sem([0.5, 0.35, 0.35]), 2))

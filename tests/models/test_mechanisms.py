@@ -95,6 +95,16 @@ def test_a_learning_gain_scales_changes_at_spikes_and_between_them(gain):
     assert hs.predict(rising, [0] * ms, [], stop=1 * second).dw == pytest.approx(gain * 0.1)
 
 
+@pytest.mark.parametrize("gain", [0.001, 4])
+def test_a_gain_before_the_bounds_is_the_same_as_scaled_amplitudes(gain):
+    # The first pair depresses the weight to its floor in one step, and the second lifts it by a known amount.
+    spikes, expected = ([20, 1000] * ms, [10, 1010] * ms), 0.2 * exp(-0.5)
+    rule = hs.PairSTDP(a_plus=0.2 / gain, a_minus=0.3 / gain, tau_plus=20 * ms, tau_minus=20 * ms)
+    assert hs.predict(rule.gained(gain, before_bounds=True), *spikes, w0=0.1).w == pytest.approx(expected)
+    if gain < 1:
+        assert hs.predict(rule.gained(gain), *spikes, w0=0.1).w == pytest.approx(0.1, abs=0.001)
+
+
 @pytest.mark.parametrize("post_ms", [125, 150, 175, 240, 1e6 + 10])
 def test_theta_gates_a_change_by_the_phase_of_its_spike(post_ms):
     rule = hs.PairSTDP() + hs.ThetaGating(theta_frequency="10 Hz", theta_depth=0.8, theta_peak=0.25)

@@ -90,6 +90,18 @@ def test_theta_scales_a_spike_by_its_phase(step):
     assert moved[-1] == pytest.approx(0.05 * (0.2 + 0.8 * wave), abs=5e-4)
 
 
+def test_a_third_factor_suppresses_transmission_in_the_cells_that_have_it(mode):
+    effect = hs.Jump(efficacy=10 * mV, suppression=hs.Suppression(factor="ach", depth=0.8))
+    net = hs.Network(DT)
+    source, cells = add_trains(net, "a", [[2]]), net.population("b", 3, KEEPER, factors="ach")
+    net.projection("link", source, cells, 1, deliver=effect)
+    run = hs.Run(net, 6 * DT, [hs.Stimulus(cells, "ach", np.array([0, 0.5, 1]))], [hs.Probe("b", "v")])
+    moved = hs.simulate(run, mode=mode, progress=False).trace("b", "v").iloc[-1] + 0.065
+    assert moved.tolist() == pytest.approx([0.01, 0.006, 0.002])
+    with pytest.raises(hs.InputError, match="Give their population factors='ach'"):
+        net.projection("other", source, net.population("c", 1, KEEPER), 1, deliver=effect)
+
+
 def test_what_is_constant_over_a_step_sees_that_steps_stimulus_and_is_probed_in_it(mode):
     equations = "dv/dt = held/ms : volt\nheld = I + gain*rand()*mV : volt (constant over dt)\nI : volt"
     net = hs.Network(DT)

@@ -11,8 +11,12 @@ from tests.studies.test_compare import made_up, measured
 from tests.support import SMALL
 
 
+def baselines(**options):
+    return hs.baselines(model="thesis_ca3", **options)
+
+
 def means(**options):
-    return hs.baselines(**options).pivot(index="rule", columns="score", values="mean")
+    return baselines(**options).pivot(index="rule", columns="score", values="mean")
 
 
 def test_a_baseline_has_a_spiking_runs_own_synapses_patterns_and_cues(small_result, monkeypatch):
@@ -23,7 +27,7 @@ def test_a_baseline_has_a_spiking_runs_own_synapses_patterns_and_cues(small_resu
         return recall(memory, cues, hold)
 
     monkeypatch.setattr(hs.classical.Memory, "recall", watched)
-    hs.baselines(seeds=[small_result.seed], settings=SMALL | {"network.connectivity": 0.2}, measures="none")
+    baselines(seeds=[small_result.seed], settings=SMALL | {"network.connectivity": 0.2}, measures="none")
     assert {type(memory) for memory, _ in asked} == set(hs.classical.MEMORIES.values())
     for memory, cues in asked:
         assert np.array_equal(np.argwhere(memory.connected), small_result.weights[["pre", "post"]])
@@ -44,7 +48,7 @@ def test_own_patterns_with_half_of_the_cells_on_suit_hopfield():
     patterns = np.random.default_rng(101).random((4, 200)) < 0.5
     options = {"seeds": 1, "measures": "none", "settings": SMALL | {"network.connectivity": 1}}
     assert means(patterns=patterns, **options).auc["hopfield (classical)"] == 1
-    assert hs.baselines(**options | {"settings": {}}).query("score == 'auc'")["mean"].tolist() == [1, 1, 0.5, 1]
+    assert baselines(**options | {"settings": {}}).query("score == 'auc'")["mean"].tolist() == [1, 1, 0.5, 1]
 
 
 def test_switching_is_relative_to_the_pure_cues_so_a_linear_memory_blends_whatever_its_crosstalk():

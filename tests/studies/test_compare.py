@@ -9,7 +9,6 @@ from scipy import stats
 
 import hippo_stdp as hs
 from hippo_stdp.analysis.rank_interval import rho_interval
-from hippo_stdp.analysis.tuning import AS_GIVEN
 from hippo_stdp.cli import main
 from hippo_stdp.errors import WeightRangeError
 from hippo_stdp.studies.compare import run as compare
@@ -73,8 +72,10 @@ def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path, error, 
         }
     )
     scores = report.table.set_index(["rule", "score"])
+    # Three rules differ from the first in auc, memory and rest_auc, and one of them in its rate too.
+    differences = 3 * 3 + 1
     paired = scores.loc[("=second$", "auc"), ["difference_low", "difference_high"]]
-    assert tuple(paired) == pytest.approx(stats.ttest_rel(second, first).confidence_interval())
+    assert tuple(paired) == pytest.approx(stats.ttest_rel(second, first).confidence_interval(1 - 0.05 / differences))
     assert report.means.auc.tolist() == pytest.approx([0.8, 2.56 / 3, 2.3 / 3, 0.5, np.nan], nan_ok=True)
     for lost in (("unlucky", "auc"), ("fragile", "target_rate_hz")):
         assert scores.loc[lost, ["mean", "ci_low", "difference", "difference_low"]].isna().all()
@@ -87,6 +88,7 @@ def test_differences_are_paired_and_a_runaway_counts_as_chance(tmp_path, error, 
     )
     assert report.summary["fit_against_auc"] is None
     assert "0.85+-0.25*" in repr(report)
+    assert report.means.memory["fragile"] == pytest.approx((0.8 + 0.4 + 0) / 3)
     assert f"unlucky failed on seed 3: {said}" in report.notes
     report.save(tmp_path / "saved")
     assert repr(hs.load(tmp_path / "saved")) == repr(report)
@@ -109,13 +111,14 @@ def test_a_correlation_over_a_few_rules_comes_with_its_wide_interval():
     [
         (["ca4"], "Did you mean ca3?"),
         (["ca3", "--measures", "capcity"], "Did you mean capacity?"),
-        (["ca3", "--seeds", "2", "3"], "Seed 2 is both calibrated and scored on"),
+        (["ca3", "--seeds", "2", "3", "--tuning-seeds", "2"], "Seed 2 is both calibrated and scored on"),
         (["ca3", "--rounds", "9"], "rounds must be a whole number from 0 to 5"),
         (["ca3", "--set", "rule=bush2010"], "takes its rules as arguments"),
         (["ca3", "--set", "rule.model=bush2010"], "List that rule among"),
         (["ca3", "--set", "network.n_excitatory=100000000"], "GB of memory"),
         (["ca3", "--set", "network.efficacy=0 mV"], "nothing to calibrate"),
         (["ca3", "--tuning-seeds", "2000"], "the limit is 10,000"),
+        (["ca3", "--set", "network.seed_factors=101: 1, 2"], "is what the calibration finds"),
         (["ca3", "--out", "/"], "is not empty"),
     ],
 )
@@ -140,7 +143,7 @@ def test_a_rule_that_is_not_tuned_is_announced(cpp, capsys):
     every_step = ["--set", "simulation.interval=0.5 ms"]
     assert main(["compare", "ca3", "izhikevich2007", *every_step, "--dry-run", "--json"]) == 0
     size = json.loads(capsys.readouterr().out)
-    assert (size["runs"], size["stepped"]) == (2 * (25 * 2 + 5), ["izhikevich2007"])
+    assert (size["runs"], size["stepped"]) == (2 * (12 * 5 + 5), ["izhikevich2007"])
     assert size["core_seconds"]["izhikevich2007"] > 30 * size["core_seconds"]["ca3"]
 
 
@@ -154,8 +157,20 @@ def test_a_file_that_is_both_rule_and_model_is_not_said_to_be_half_used(tmp_path
     assert "[rule] table" in hs.compare("ca3", model=file)[0]
 
 
+def test_a_dry_run_shows_the_network_the_search_and_the_measures(capsys):
+    assert main(["compare", "ca3", "li2024", "--measures", "stability", "--dry-run"]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    for part in ("600 excitatory cells", "Under li2024, the taught cells had a plateau", "12 candidates", "doublings"):
+        assert part in said
+    assert main(["compare", "ca3", "--model", "thesis_ca3", "--dry-run", "--json"]) == 0
+    assert "500 excitatory cells" in json.loads(capsys.readouterr().out)["network"]
+
+
 def test_a_model_files_starting_weight_is_a_share_of_its_own_w_max(tmp_path, monkeypatch):
-    monkeypatch.setattr(compare, "run_comparison", lambda terms, *_: terms.changes("big", AS_GIVEN)["network.w0"])
+    def start(terms, execution, *_):
+        return terms.scoring({"big": ()}, execution).conditions[0]["settings"]["network"]["w0"]
+
+    monkeypatch.setattr(compare, "run_comparison", start)
     file = tmp_path / "big.toml"
     file.write_text("[rule]\nw_max = 2\n[network]\nw0 = 0.02\n")
     assert hs.compare(file, model=file) == 0.02
@@ -174,23 +189,24 @@ def test_the_estimate_counts_the_compilation_of_each_rule(cpp, capsys):
 def test_rules_as_given_have_the_scores_of_their_own_runs(cpp):
     rules = {"mine": hs.rule("ca3"), "depressing": hs.PairSTDP(a_plus=0)}
     settings = SMALL | {"simulation.precision": "single"}
-    report = hs.compare(rules, measures="cue_size", rounds=0, seeds=2, settings=settings, workers=1, progress=False)
+    options = {"measures": "cue_size", "seeds": 2, "settings": settings, "model": "thesis_ca3"}
+    report = hs.compare(rules, rounds=0, workers=1, progress=False, **options)
     assert report.means.auc["mine"] > 0.7 > 0.6 > report.means.auc["depressing"]
     alone = hs.protocols.battery.run(seed=102, settings=report.settings["settings"], progress=False).summary
     assert report.tables["points"].cue_size_auc[1] == alone["cue_size_auc"]
-    own = hs.baselines(measures="cue_size", seeds=2, settings=settings).set_index(["rule", "score"])["mean"]
+    own = hs.baselines(**options).set_index(["rule", "score"])["mean"]
     assert report.baselines == list(own.index.unique("rule"))
     assert report.table.set_index(["rule", "score"])["mean"][own.index].tolist() == own.tolist()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_calibration_rescues_a_slow_rule_and_an_interrupted_command_resumes(cpp, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "slow.toml").write_text("[rule]\na_plus = 0.008\na_minus = 0.004\n[network]\nw0 = 0.5\n")
     command = ["compare", "slow.toml", str(ROOT / "models/triplet.toml"), "--out", "out", "--json", "--workers", "1"]
-    command += ["--rounds", "1", "--tuning-seeds", "1", "--seeds", "2", "--measures", "lost_cells", *set_flags(SMALL)]
+    command += ["--rounds", "1", "--seeds", "2", "--measures", "lost_cells", "--set", "patterns.count=5"]
 
-    def interrupt(rule):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -204,8 +220,8 @@ def test_calibration_rescues_a_slow_rule_and_an_interrupted_command_resumes(cpp,
     report = hs.load("out")
     assert report.summary == json.loads(capsys.readouterr().out)
     tried = report.tables["calibration"]
-    assert tried.groupby("rule").size().tolist() == [9, 9]
-    assert tried.query("rule == 'slow' and gain == 1 and efficacy_mv == 2.2").auc.item() < 0.65
+    assert tried.groupby("rule").size().tolist() == [8, 8]
+    assert report.tables["rules"].gain[0] > 10
     assert report.means.auc["slow"] > 0.75
     assert any("Only the rule of slow.toml was used" in note for note in report.notes)
     assert len(hs.load("out/battery").curves) == 2 * 3

@@ -88,10 +88,9 @@ def test_the_notes_say_what_capacity_is_and_what_limited_it(sweep):
     report = compared(sweep)
     notes = "\n".join(report.notes)
     assert "auc of 0.9 or more" in notes and "The loads were 4, 8, 16." in notes
-    assert "tuned auc on 10 orthogonal patterns" in notes
     assert (
         "crosstalk: fragile (in training on 1 seed, at load 8 on 1 seed, at load 4 on 1 seed); "
-        "stopped (at load 16 on 3 seeds). Try --model stable_ca3"
+        "stopped (at load 16 on 3 seeds). Try --model encoding_ca3"
     ) in notes
     assert "did not set capacity: blurred (at load 16 on 3 seeds); weak (at load 8 on 3 seeds)." in notes
     assert "weak 0.85" in notes
@@ -103,7 +102,7 @@ def test_the_notes_say_what_capacity_is_and_what_limited_it(sweep):
 def test_the_remedy_is_offered_only_where_it_could_help():
     calm = compared(swept({"calm": [recalled(4, 2, 0)] * 3}))
     stable = compared(swept({"wild": [recalled(4, None, None)] * 3}, inhibition={"kind": "feedback"}))
-    assert "stable_ca3" not in repr(calm) + repr(stable)
+    assert "encoding_ca3" not in repr(calm) + repr(stable)
     assert "crosstalk" in repr(stable) and "crosstalk" not in repr(calm)
 
 
@@ -162,7 +161,7 @@ def test_the_methods_follow_the_settings():
     report = hs.load(STORED)
     text, rule = report.methods(), report.tables["rules"].iloc[0]
     assert f"{report.settings['settings']['network']['n_excitatory']} excitatory cells" in text
-    assert f"ca3, {rule.gain:g} and {rule.efficacy_mv:.4g} mV" in text
+    assert f"ca3, {rule.gain:.4g} and {rule.efficacy_mv:.4g} mV" in text
     assert "over the seeds 101, 102," in text
     assert "cue_noise_auc is the mean auc" in text and "0.25, 0.5, 0.75" in text and "capacity" not in text
     assert "were not calibrated" in replace(report, settings=report.settings | {"rounds": 0}).methods()

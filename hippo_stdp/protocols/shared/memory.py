@@ -39,7 +39,6 @@ class TrainingSettings(Description):
     sweeps: int = setting(25, integer(0))
     presentation: Quantity = setting("1 s", number("ms", above=0))
     start: str = setting("untrained", choice(("untrained", "ideal")))
-    suppression: float = setting(0.0, number(least=0, most=1), stored_if_empty=False)
 
 
 @description
@@ -88,10 +87,6 @@ class MemorySettings(CA3):
                     f"of {self.recall.cue_fraction:g} cues {self.cue_size(size)} of a pattern's {size} cells. "
                     "It must cue at least one, and leave at least one to be recalled.",
                 )
-
-    @property
-    def suppression(self) -> float:
-        return self.training.suppression
 
     def cue_size(self, pattern_size: int) -> int:
         return round(self.recall.cue_fraction * pattern_size)
@@ -149,8 +144,20 @@ class CalibratedNetwork(NetworkSettings):
 
 
 @description
+class SuppressingTraining(TrainingSettings):
+    suppression: float = setting(0.0, number(least=0, most=1), stored_if_empty=False)
+
+
+@description
 class CalibratedSettings(MemorySettings):
+    """Those of `autoassoc` and `battery`, which are the protocols that a comparison runs."""
+
     network: CalibratedNetwork = section(CalibratedNetwork)
+    training: SuppressingTraining = section(SuppressingTraining)
+
+    @property
+    def suppression(self) -> float:
+        return self.training.suppression
 
     def for_seed(self, seed: int) -> Self:
         if not (factors := _by_seed(self.network.seed_factors).get(seed)):

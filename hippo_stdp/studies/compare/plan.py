@@ -51,7 +51,7 @@ SCHEDULE = {
 # Where lessons are brief and cannot run away, memory is tested harder. Its loads are multiples of 1/a**2, for the
 # share a of the cells that a pattern has: at that load, two thirds of all pairs of cells have shared a pattern.
 _HARDER = {"capacity_trials": 15, "rest": "20 s, 100 s", "repeated_recall": "2, 5", "forgetting": "10, 30"}
-_LOADS = (0.025, 0.0625, 0.125, 0.2, 0.3, 0.425)
+_LOADS, _LARGEST_SCALE = (0.025, 0.0625, 0.125, 0.2, 0.3, 0.425), 5000
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ def battery_settings(network: Mapping[str, Any], settings: Any, measures: Any, p
     if found.patterns.file:
         alone = resolve(found, {"measures.run": "none"})
         share = Request(BATTERY, alone, 0, own_patterns(BATTERY, patterns)[1]).planned().patterns.mean()
-    loads = [max(1, round(load / share**2)) for load in _LOADS]
+    loads = [max(1, round(load * min(share**-2, _LARGEST_SCALE))) for load in _LOADS]
     return resolve(BATTERY.settings, SCHEDULE, {"measures": _HARDER | {"capacity": loads}}, *given)
 
 
