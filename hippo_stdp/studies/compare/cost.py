@@ -23,8 +23,8 @@ def estimate(terms: ComparisonPlan, execution: Execution) -> dict[str, Any]:
     for label, condition in zip(terms.rules, plan.conditions, strict=True):
         settings, patterns = resolve(BATTERY.settings, condition["settings"]), plan.patterns.get(condition["patterns"])
         steps = 0
-        stages = (len(terms.seeds), {}), (tuning_runs, aims(settings)), (len(terms.tuning_seeds), strains(settings))
-        for count, measures in stages:
+        counts = len(terms.seeds), tuning_runs, len(terms.tuning_seeds)
+        for count, measures in zip(counts, ({}, aims(settings), strains(settings)), strict=True):
             own = resolve(settings, {"measures": measures})
             trained, *others = Request(BATTERY, own, terms.seeds[0], patterns).plan().jobs
             steps += count * sum(run.steps for run in (trained, *others))

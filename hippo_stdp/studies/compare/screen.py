@@ -9,12 +9,21 @@ from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.curves import SCORES, memory_score
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.measures.settings import Settings
+from hippo_stdp.settings.merging import resolve
 from hippo_stdp.studies.compare.calibration import Calibration, ran_away
 
 # Below these, a stage has shown that there is no memory to measure.
 _LEAST_CONTRAST, _LEAST_MEMORY = 0.3, 0.1
+_MOST_PATTERNS = 8
 _RECALL_ONLY = {"measures": {"run": "none", "controls": "none"}}
 _FAILED = {"auc": 0.5, **{name: score.failed for name, score in SCORES.items()}}
+
+
+def _shortened(settings: Settings) -> Settings:
+    """With few patterns in the usual training, and two of the loads: a middle one and a high one."""
+    loads = settings.measures.capacity.split(", ")
+    changes = {"measures.capacity": [loads[len(loads) // 3], loads[-2:][0]]}
+    return resolve(settings, changes, {"patterns.count": min(settings.patterns.count, _MOST_PATTERNS)})
 
 
 def screen(
@@ -25,7 +34,7 @@ def screen(
     The stages are the contrast of the learnt weights, the usual recall at four points around the first guess of the
     calibration, and the chosen measures at the best of those.
     """
-    runs = Calibration(rule, settings, seed, mode, patterns)
+    runs = Calibration(rule, _shortened(settings), seed, mode, patterns)
     taken = ["auc", *(name for name, score in SCORES.items() if score.curve in settings.measures.names)]
 
     def scores(point: tuple[float, float], summary: dict[str, Any] | None, memory: float) -> dict[str, float]:
