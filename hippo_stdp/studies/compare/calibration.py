@@ -8,6 +8,8 @@ from typing import Any
 
 from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.curves import REMEMBERING, memory_score
+from hippo_stdp.circuits.ca3 import RECURRENT, ca3_network
+from hippo_stdp.engine.blueprint import is_tuned
 from hippo_stdp.engine.runner import Runner
 from hippo_stdp.engine.simulate import launch
 from hippo_stdp.errors import UnstableError
@@ -31,6 +33,7 @@ _FAINT, _SILENT = 1e-7, 1e-9
 _FIRST_CHANGE = 1.3
 # However little a rule learns, its efficacy is raised by no more than this.
 _MOST_RAISED = 8.0
+_GAIN_STEP = 1.25
 
 
 def with_rule(settings: Settings, rule: Plasticity) -> Settings:
@@ -100,7 +103,18 @@ class Calibration:
         start = self._ready.network.w0 / self.rule.w_max
         change = max(abs(each - start) for each in self.learnt(_FAINT))
         # Anything smaller is the rounding of a mean.
-        return _FIRST_CHANGE * _FAINT / change if change > 1e-15 else 1.0
+        return self._affordable(_FIRST_CHANGE * _FAINT / change if change > 1e-15 else 1.0)
+
+    def _affordable(self, gain: float) -> float:
+        """A stepped rule that changes too fast leaves the tuned path, and would take a hundred times as long."""
+
+        def is_quick(factor: float) -> bool:
+            settings = with_rule(self.settings, self._ready.rule.gained(factor))
+            return is_tuned(ca3_network(settings, precision="double")[RECURRENT])
+
+        while not is_quick(gain) and is_quick(_FAINT) and gain > _FAINT:
+            gain /= _GAIN_STEP
+        return gain
 
     @cached_property
     def first_weights(self) -> tuple[float, float]:
@@ -109,7 +123,7 @@ class Calibration:
     def factors(self, gain: float, strength: float) -> tuple[float, float]:
         """At a point of the search. A rule that stops short of `w_max` gets more efficacy to make up for it."""
         reached = max(self.first_weights[0], 1 / _MOST_RAISED)
-        return self.first_gain * math.exp(gain), math.exp(strength) / reached
+        return self._affordable(self.first_gain * math.exp(gain)), math.exp(strength) / reached
 
     def memory(self, gain: float, strength: float) -> float:
         """The aims together at a point of the search, or NaN if any of their tests ran away."""
