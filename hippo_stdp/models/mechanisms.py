@@ -11,7 +11,7 @@ from hippo_stdp.models.equations.rule_code import EVENTS
 from hippo_stdp.models.equations.strings import is_noise
 from hippo_stdp.models.equations.theta import theta_gate
 from hippo_stdp.models.mechanism import Mechanism
-from hippo_stdp.models.rewriting import extended, with_scaled_steps
+from hippo_stdp.models.rewriting import extended, has_separate_steps, with_scaled_steps
 from hippo_stdp.models.rule import Rule
 from hippo_stdp.settings.fields import description, flag, number, setting, text
 
@@ -115,6 +115,7 @@ class LearningGain(Gate):
     """Every change is `learning_gain` times as large. At zero the weight is frozen.
 
     With `before_bounds`, a step is scaled before the rule clips it, just as if its amplitudes had been scaled.
+    That is not done for a rule in which one statement may correct another.
     """
 
     name = "learning_gain"
@@ -125,7 +126,7 @@ class LearningGain(Gate):
     before_bounds: bool = setting(False, flag, stored_if_empty=False)
 
     def applied_to(self, rule: Rule) -> Rule:
-        if not self.before_bounds:
+        if not (self.before_bounds and has_separate_steps(rule)):
             return self.gated(rule, "learning_gain")
         clips = dict.fromkeys(_changing_w(rule), _within_range(rule, "w"))
         gained = _extended(rule, self, flow=lambda old: old and f"learning_gain*({old})", after=clips)

@@ -61,18 +61,38 @@ def _lines(*blocks: str) -> str:
     return "\n".join(line.strip() for block in blocks for line in block.splitlines() if line.strip())
 
 
+def _unclipped(line: Statement) -> tuple[str, list[str]]:
+    """The value that a statement gives, without its outer clip; and the bounds of that clip, if it has one."""
+    value = ast.parse(line.value, mode="eval").body
+    is_clip = isinstance(value, ast.Call) and ast.unparse(value.func) == "clip"
+    inner, *bounds = map(ast.unparse, value.args if isinstance(value, ast.Call) and is_clip else [value])
+    return inner, bounds
+
+
+def has_separate_steps(rule: Rule) -> bool:
+    """Whether each change of `w` at an event is a step of its own, and none can be a correction of an earlier one."""
+    for event in EVENTS:
+        copies, moved = set[str](), False
+        for line in getattr(rule.code, event):
+            inner, bounds = _unclipped(line)
+            if line.target != "w":
+                copies |= {line.target} if get_identifiers(line.value) & {"w", *copies} else set()
+            elif inner != "w":
+                if moved and (not bounds or get_identifiers(inner) & copies):
+                    return False
+                moved = True
+    return True
+
+
 def with_scaled_steps(rule: Rule, factor: str) -> Rule:
     """The rule with each step of `w` at an event multiplied by the parameter `factor`, inside any clip of its own."""
 
     def scaled(line: Statement) -> str:
-        if line.target != "w":
+        inner, bounds = _unclipped(line)
+        if line.target != "w" or inner == "w":
             return str(line)
-        value, text = ast.parse(line.value, mode="eval").body, "w = {}"
-        if isinstance(value, ast.Call) and ast.unparse(value.func) == "clip":
-            value, *bounds = value.args
-            text = f"w = clip({{}}, {', '.join(map(ast.unparse, bounds))})"
-        unmoved = isinstance(value, ast.Name) and value.id == "w"
-        return text.format("w" if unmoved else f"w + {factor}*(({ast.unparse(value)}) - w)")
+        step = f"w + {factor}*(({inner}) - w)"
+        return f"w = clip({', '.join([step, *bounds])})" if bounds else f"w = {step}"
 
     events: dict[str, Any] = {
         event: "\n".join(map(scaled, strings.statements(getattr(rule, event)))) for event in EVENTS

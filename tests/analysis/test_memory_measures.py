@@ -95,6 +95,7 @@ def test_a_range_is_the_unbroken_stretch_around_the_best_level(aucs, expected):
 
 def test_memory_counts_each_measure_once():
     summary = {"auc": 1.0, "rest_auc": 0.5, "auc_at_load_5": 1.0, "auc_at_load_9": 0.8, "spurious_auc": 0.1}
+    summary["one_shot_auc"] = None
     assert memory_score(summary) == pytest.approx(2 * (1.0 + 0.5 + 0.9) / 3 - 1)
 
 

@@ -105,6 +105,19 @@ def test_a_gain_before_the_bounds_is_the_same_as_scaled_amplitudes(gain):
         assert hs.predict(rule.gained(gain), *spikes, w0=0.1).w == pytest.approx(0.1, abs=0.001)
 
 
+@pytest.mark.parametrize(
+    ("on_pre", "expected"),
+    [
+        ("old = w; w += 0.04; w = clip(old + 0.5*(w - old), 0, w_max)", 0.1 + 5 * 0.02),
+        ("w -= 0.3; w = w*int(w > 0)", 0),
+        ("w += 0.04; w = clip(w, 0, w_max)", 0.1 + 5 * 0.04),
+    ],
+)
+def test_a_gain_does_not_scale_a_correction_as_if_it_were_a_step(on_pre, expected):
+    rule = hs.Rule(on_pre=on_pre).gained(5, before_bounds=True)
+    assert hs.predict(rule, [1] * ms, [], w0=0.1).w == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("post_ms", [125, 150, 175, 240, 1e6 + 10])
 def test_theta_gates_a_change_by_the_phase_of_its_spike(post_ms):
     rule = hs.PairSTDP() + hs.ThetaGating(theta_frequency="10 Hz", theta_depth=0.8, theta_peak=0.25)

@@ -23,6 +23,7 @@ from hippo_stdp.settings.merging import resolve
 # The measures that calibration aims at, if they are taken. With the usual recall they pull in every direction:
 # toward more and less efficacy, and toward faster and slower learning.
 AIMS = ("cue_size", "capacity", "one_shot", "repeated_recall")
+RECALL_ONLY = {"measures": {"run": "none", "controls": "none"}}
 SEED_FACTORS = "network.seed_factors"
 _STRAINS = ("capacity", "rest", "repeated_recall", "forgetting")
 # A calibrated network must bear this factor on its efficacy without running away.
@@ -75,9 +76,9 @@ class Calibration:
     def _ready(self) -> Settings:
         return with_rule(self.settings, self.rule.gained(1, before_bounds=True))
 
-    def summary(self, gain: float, efficacy: float, changes: Mapping[str, Any]) -> dict[str, Any] | None:
+    def summary(self, gain: float, efficacy: float, *changes: Mapping[str, Any]) -> dict[str, Any] | None:
         """Of a battery with these `changes`, or None if its training or usual recall ran away."""
-        settings = resolve(self._ready, changes, {SEED_FACTORS: seed_factors({self.seed: (gain, efficacy)})})
+        settings = resolve(self._ready, *changes, {SEED_FACTORS: seed_factors({self.seed: (gain, efficacy)})})
         try:
             return launch(
                 Request(BATTERY, settings, self.seed, self.patterns), self._runner, keep_stopped=False
@@ -89,10 +90,10 @@ class Calibration:
     def _runner(self) -> Runner:
         return Runner.choose(self.mode)
 
-    def learnt(self, gain: float) -> tuple[float, float]:
+    def learnt(self, gain: float, *changes: Mapping[str, Any]) -> tuple[float, float]:
         """The mean weights within and between patterns, as shares of `w_max`, after training a silent network."""
         brief = {"repeats": 1, "duration": self.settings.simulation.dt, "gap": "0 ms", "delay": "0 ms"}
-        found = self.summary(gain, _SILENT, {"recall": brief, "measures": {"run": "none", "controls": "none"}}) or {}
+        found = self.summary(gain, _SILENT, {"recall": brief}, RECALL_ONLY, *changes) or {}
         within, between = (found.get(name) for name in ("w_within", "w_between"))
         start, top = self._ready.network.w0, self.rule.w_max
         return (start if within is None else within) / top, (start if between is None else between) / top
@@ -101,7 +102,8 @@ class Calibration:
     def first_gain(self) -> float:
         """Inversely proportional to the rule's own rate of learning. A rule that changes nothing keeps its own."""
         start = self._ready.network.w0 / self.rule.w_max
-        change = max(abs(each - start) for each in self.learnt(_FAINT))
+        weights = self.learnt(_FAINT, {"training.start": "untrained", "simulation.precision": "double"})
+        change = max(abs(each - start) for each in weights)
         # Anything smaller is the rounding of a mean.
         return self._affordable(_FIRST_CHANGE * _FAINT / change if change > 1e-15 else 1.0)
 

@@ -119,6 +119,8 @@ def definitions(measures: Mapping[str, Any], scores: Iterable[str]) -> Iterator[
             listed = score.curve not in ("time_course", "morph", "hysteresis")
             levels = f" ({CURVES[score.curve].x.removesuffix(' (s)')}: {measures[score.curve]})" if listed else ""
             yield f"The score {name} is {score.meaning}{levels}."
+        if name == "capacity" and measures.get("capacity_trials"):
+            yield f"At each load, the share recalled was that of up to {measures['capacity_trials']} tested patterns."
 
 
 def _about_the_fit(terms: Mapping[str, Any]) -> str:

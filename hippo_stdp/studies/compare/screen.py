@@ -10,19 +10,18 @@ from hippo_stdp.analysis.curves import SCORES, memory_score
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.settings.merging import resolve
-from hippo_stdp.studies.compare.calibration import Calibration, ran_away
+from hippo_stdp.studies.compare.calibration import RECALL_ONLY, Calibration, ran_away
 
 # Below these, a stage has shown that there is no memory to measure.
 _LEAST_CONTRAST, _LEAST_MEMORY = 0.3, 0.1
 _MOST_PATTERNS = 8
-_RECALL_ONLY = {"measures": {"run": "none", "controls": "none"}}
 _FAILED = {"auc": 0.5, **{name: score.failed for name, score in SCORES.items()}}
 
 
 def _shortened(settings: Settings) -> Settings:
-    """With few patterns in the usual training, and two of the loads: a middle one and a high one."""
+    """With few patterns in the usual training, and two of a long list of loads: a middle one and a high one."""
     loads = settings.measures.capacity.split(", ")
-    changes = {"measures.capacity": [loads[len(loads) // 3], loads[-2:][0]]}
+    changes = {"measures.capacity": [loads[len(loads) // 3], loads[-2]] if len(loads) > 3 else loads}
     return resolve(settings, changes, {"patterns.count": min(settings.patterns.count, _MOST_PATTERNS)})
 
 
@@ -58,7 +57,7 @@ def screen(
     summaries: dict[tuple[float, float], Any] = {}
 
     def recall(gain: float, strength: float) -> float:
-        found = summaries[gain, strength] = runs.summary(*runs.factors(gain, strength), _RECALL_ONLY)
+        found = summaries[gain, strength] = runs.summary(*runs.factors(gain, strength), RECALL_ONLY)
         return math.nan if found is None else memory_score(found)
 
     tried = tuning.search(recall, tuning.TRIES_PER_ROUND)

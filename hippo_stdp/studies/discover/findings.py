@@ -24,7 +24,9 @@ def findings(plan: SearchPlan, search: Search, compare: Compare, progress: bool)
     tried, places = search.tried, front_of(search.tried)
     candidates = _candidates(plan.family, tried)
     citation = f"Found by a search of the family {plan.label} with hippo-stdp discover."
-    origin = {"citation": citation, "fitted_on": ", ".join(sorted({n for each in plan.data for n in each.known_as}))}
+    seen = {name for each in plan.data for name in each.known_as}
+    seen |= {name.strip() for name in plan.family.rule.fitted_on.split(",")}
+    origin = {"citation": citation, "fitted_on": ", ".join(sorted(seen - {""}))}
     found = {label_of(k + 1): plan.family.member(tried[k].values, tried[k].scale).updated(origin) for k in places}
     presets = {unused_label(label, found): rule for label, rule in plan.presets.items()}
     scales = {label_of(k + 1): tried[k].scale for k in places}
@@ -102,6 +104,8 @@ def _reading_notes(plan: SearchPlan, searched: Studies, test: Studies | None) ->
     )
     if seen := [label for label, rule in plan.presets.items() if any(s.trained(rule.fitted_on) for s in plan.test)]:
         yield f"These presets were fitted to some of the test: {', '.join(seen)}."
+    if any(each.trained(plan.family.rule.fitted_on) for each in plan.test):
+        yield f"{plan.label} was itself fitted to some of the test, so any values that were not free have seen it."
     if left_out := searched.left_out + (test.left_out if test else 0):
         yield f"Rows with a third factor or a held voltage are left out: {left_out}."
 

@@ -17,7 +17,7 @@ from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.settings.display import counted
 from hippo_stdp.settings.fields import Description, description, integer, number, optional, setting
 from hippo_stdp.settings.merging import flatten
-from hippo_stdp.studies.compare.plan import FIRST_SEED, battery_settings, network_of
+from hippo_stdp.studies.compare.plan import FIRST_SEED, ComparisonPlan, battery_settings, network_of
 from hippo_stdp.studies.discover.family import Family, rounded
 from hippo_stdp.studies.discover.remote import digest
 from hippo_stdp.studies.discover.search import FEWEST_IN_A_BATCH, GENERATIONS
@@ -111,7 +111,10 @@ class SearchPlan:
         measures = MEASURES if measures is None else measures
         battery = battery_settings(network_of(model), values, measures, None)
         size = Request(BATTERY, battery, counts.seed, None).admit(execution.runner, None)
-        options = {"measures": measures, "settings": values, "model": model}
+        options: dict[str, Any] = {"measures": measures, "settings": values, "model": model}
+        # The rescoring comes last, so what it would refuse is refused now.
+        unset: dict[str, Any] = dict.fromkeys(("tuning_seeds", "rounds", "patterns"))
+        ComparisonPlan.checked(rivals or rules, execution, seeds=fresh, given=[], **unset, **options)
         return cls(label, members, searched, unseen, battery, options, counts, rivals, fresh, size)
 
     def questions(self) -> dict[str, Any]:

@@ -42,7 +42,13 @@ def errors_by_study(
     label: str, rule: Plasticity, scale: float | None, searched: Studies, test: Studies | None
 ) -> pd.DataFrame:
     """`scale` is that which a found rule was given, or None for a preset. The test has no say in any scale."""
-    tables = {SEARCHED: searched.errors(rule) if scale is None else study_errors(rule, scale, searched)}
+    # With one study, there are no others to give a preset its scale.
+    own = searched.best_scale(rule) if len(searched.names) == 1 else math.nan
+    tables = {
+        SEARCHED: searched.errors(rule, own if math.isfinite(own) else None)
+        if scale is None
+        else study_errors(rule, scale, searched)
+    }
     if test:
         factor = 1.0 if scale else searched.best_scale(rule)
         tables[TEST] = test.errors(rule, factor if math.isfinite(factor) else 1.0)
