@@ -199,7 +199,7 @@ def test_rules_as_given_have_the_scores_of_their_own_runs(cpp):
     assert report.table.set_index(["rule", "score"])["mean"][own.index].tolist() == own.tolist()
 
 
-@pytest.mark.long
+@pytest.mark.slow
 def test_calibration_rescues_a_slow_rule_and_an_interrupted_command_resumes(cpp, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "slow.toml").write_text("[rule]\na_plus = 0.008\na_minus = 0.004\n[network]\nw0 = 0.5\n")
