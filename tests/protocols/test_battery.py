@@ -37,6 +37,9 @@ IDEAL = {
         "lost_synapses": [0, 0.5, 1],
         "spurious": [0.25],
         "morph": 4,
+        "efficacy_range": [0.1, 1],
+        "training_range": [1, 2],
+        "persistence": [1],
     },
 }
 # Cells that do not adapt keep each other firing, at rates that would otherwise count as a runaway.
@@ -88,6 +91,18 @@ def test_degradation_is_gradual_and_total_loss_is_chance(ideal):
         whole, half, most = curve(ideal, name).y
         assert whole - 0.05 > half > most + 0.1
     assert curve(ideal, "lost_synapses").y[1] == pytest.approx(0.5, abs=0.06)
+
+
+def test_recall_holds_only_over_a_range_of_efficacy(ideal):
+    weak, whole = curve(ideal, "efficacy_range").y
+    assert weak < 0.7 and whole == curve(ideal, "cue_size").y[0.5]
+    assert ideal.summary["efficacy_range"] == pytest.approx(np.log2(10) * (whole - 0.9) / (whole - weak))
+    assert ideal.summary["training_range"] == 0
+
+
+def test_recall_outlasts_its_cue_only_if_the_cells_latch(ideal):
+    assert ideal.summary["persistence_auc"] < 0.6
+    assert battery("persistence", LATCHING).summary["persistence_auc"] > 0.9
 
 
 def test_an_overload_runs_away_and_costs_nothing_else(ideal):
@@ -208,7 +223,7 @@ def test_bad_measures_are_refused_before_any_build(changes, message, tmp_path, m
 
 def test_the_shipped_files_cover_every_measure():
     names = ("completion", "capacity", "one_shot", "retention", "forgetting", "degradation", "time_course", "spurious")
-    plans = [plan_sweep(ROOT / f"protocols/{name}.toml", None) for name in (*names, "morph")]
+    plans = [plan_sweep(ROOT / f"protocols/{name}.toml", None) for name in (*names, "morph", "ranges")]
     assert ", ".join(plan.conditions[0]["settings"]["measures"]["run"] for plan in plans) == ", ".join(CURVES)
 
 

@@ -14,12 +14,12 @@ from tests.support import SMALL
 
 @pytest.mark.long
 def test_taught_cells_get_a_plateau_and_no_others_do(caplog):
-    both = hs.Rule(on_pre="w = clip(plateau/2 + dopamine, w, w_max)", factors="plateau, dopamine")
+    both = hs.Rule(on_pre="w = clip(dopamine*plateau/2 + serotonin, w, w_max)", factors="plateau, dopamine, serotonin")
     result = hs.protocols.autoassoc.run(mode="numpy", progress=False, settings={**SMALL, "rule": both})
     weights, taught = result.pathway_weights("recurrent"), np.flatnonzero(result.patterns.any(axis=0))
     changed = weights[weights.w > 0.1]
     assert set(changed.post) == set(taught) and changed.w.to_numpy() == pytest.approx(0.5)
-    assert "The rule of recurrent reads dopamine, which nothing gives, so it is zero throughout." in result.notes
+    assert "The rule of recurrent reads serotonin, which nothing gives, so it is zero throughout." in result.notes
     assert caplog.text.count("nothing gives") == 1
 
 
