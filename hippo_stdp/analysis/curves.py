@@ -88,7 +88,7 @@ POINT = ("curve", "x", "y", "control", "runaway")
 
 def memory_score(summary: Mapping[str, Any]) -> float:
     """A battery's aucs as one number, which is 0 at chance and 1 if all are perfect. Capacity counts once."""
-    aucs = [summary["auc"], *(auc for name in REMEMBERING if pd.notna(auc := summary.get(f"{name}_auc")))]
+    aucs = [summary["auc"], *(summary[key] for name in REMEMBERING if pd.notna(summary.get(key := f"{name}_auc")))]
     if loads := [value for name, value in summary.items() if name.startswith(AUC_AT_LOAD)]:
         aucs.append(np.mean(loads))
     return float((np.mean(aucs) - CHANCE) / (1 - CHANCE))
