@@ -1,6 +1,6 @@
 """Learn patterns with STDP, then complete partial cues (Bush 2008, section 4.6, third experiment).
 
-Plasticity and recurrent excitation stay on throughout. The controls get the same cues and the same
+Plasticity stays on throughout, and by default so does recurrent excitation. The controls get the same cues and the same
 input noise: the untrained network, and the trained weights dealt out at random among the synapses.
 A rule that takes rewards gets one at the end of each training presentation, and one that reads a plateau or dopamine
 gets it during each.

@@ -153,6 +153,17 @@ class ComparisonPlan:
         }
 
 
+def split_settings(settings: Any, takes: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The changes to each rule, and the other settings. `takes` says how the command is given its rules."""
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"Settings are given as a dict, such as {{'patterns.count': 5}}, not {settings!r}.")
+    values = dict(flatten(settings or {}))
+    if "rule" in values:
+        raise InputError(f"{takes} as its first argument. Leave rule out of the settings.")
+    own = {name: values.pop(name) for name in list(values) if name.startswith("rule.")}
+    return own, values
+
+
 def _tuning_seeds(given: Any, scored: Sequence[int]) -> list[int]:
     """By default there is one for each seed that is scored on."""
     if given is not None:

@@ -28,13 +28,20 @@ from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.results.formats import read_json
 from hippo_stdp.results.journal import write_durably
 from hippo_stdp.results.report import REPORT, Report
-from hippo_stdp.settings.merging import flatten, resolve
+from hippo_stdp.settings.merging import resolve
 from hippo_stdp.studies.compare.baselines import MAX_CELLS, measure_baselines
 from hippo_stdp.studies.compare.calibrated import SWEEP_FOLDER, Factors, central, pattern_table
 from hippo_stdp.studies.compare.comparison import Comparison, baseline_scores, comparison
 from hippo_stdp.studies.compare.cost import forecast
 from hippo_stdp.studies.compare.methods import about_factors
-from hippo_stdp.studies.compare.plan import FIRST_SEED, SEEDS, ComparisonPlan, battery_settings, network_of
+from hippo_stdp.studies.compare.plan import (
+    FIRST_SEED,
+    SEEDS,
+    ComparisonPlan,
+    battery_settings,
+    network_of,
+    split_settings,
+)
 from hippo_stdp.studies.sweep.execution import Execution
 from hippo_stdp.studies.sweep.grid import read_seeds
 from hippo_stdp.studies.sweep.plan import SweepPlan
@@ -75,12 +82,7 @@ def compare(
     count of those starts from 101. The other options are those of `hs.sweep`. docs/compare.md describes the method.
     """
     execution = Execution.choose(mode, workers, scheduler, progress, wait_s)
-    if not isinstance(settings, Mapping | None):
-        raise InputError(f"Settings are given as a dict, such as {{'patterns.count': 5}}, not {settings!r}.")
-    values = dict(flatten(settings or {}))
-    if "rule" in values:
-        raise InputError("compare takes its rules as its first argument. Leave rule out of the settings.")
-    own = {name: values.pop(name) for name in list(values) if name.startswith("rule.")}
+    own, values = split_settings(settings, "compare takes its rules")
     terms = ComparisonPlan.checked(
         named_rules(rules, own),
         execution,

@@ -7,6 +7,7 @@ from typing import Any
 
 from hippo_stdp.analysis import tuning
 from hippo_stdp.analysis.curves import SCORES, memory_score
+from hippo_stdp.analysis.recall import CHANCE
 from hippo_stdp.models.rule import Plasticity
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.settings.merging import resolve
@@ -15,7 +16,7 @@ from hippo_stdp.studies.compare.calibration import RECALL_ONLY, Calibration, ran
 # Below these, a stage has shown that there is no memory to measure.
 _LEAST_CONTRAST, _LEAST_MEMORY = 0.3, 0.1
 _MOST_PATTERNS = 8
-_FAILED = {"auc": 0.5, **{name: score.failed for name, score in SCORES.items()}}
+_FAILED = {"auc": CHANCE, **{name: score.failed for name, score in SCORES.items()}}
 
 
 def _shortened(settings: Settings) -> Settings:
@@ -25,15 +26,13 @@ def _shortened(settings: Settings) -> Settings:
     return resolve(settings, changes, {"patterns.count": min(settings.patterns.count, _MOST_PATTERNS)})
 
 
-def screen(
-    rule: Plasticity, settings: Settings, seed: int, mode: str, patterns: Any = None
-) -> Iterator[dict[str, float]]:
+def screen(rule: Plasticity, settings: Settings, seed: int, mode: str) -> Iterator[dict[str, float]]:
     """The scores after each stage. Those of the first two stages err on the high side.
 
     The stages are the contrast of the learnt weights, the usual recall at four points around the first guess of the
     calibration, and the chosen measures at the best of those.
     """
-    runs = Calibration(rule, _shortened(settings), seed, mode, patterns)
+    runs = Calibration(rule, _shortened(settings), seed, mode)
     taken = ["auc", *(name for name, score in SCORES.items() if score.curve in settings.measures.names)]
 
     def scores(point: tuple[float, float], summary: dict[str, Any] | None, memory: float) -> dict[str, float]:

@@ -16,8 +16,7 @@ from hippo_stdp.protocols.battery import EXPERIMENT as BATTERY
 from hippo_stdp.protocols.measures.settings import Settings
 from hippo_stdp.settings.display import counted
 from hippo_stdp.settings.fields import Description, description, integer, number, optional, setting
-from hippo_stdp.settings.merging import flatten
-from hippo_stdp.studies.compare.plan import FIRST_SEED, ComparisonPlan, battery_settings, network_of
+from hippo_stdp.studies.compare.plan import FIRST_SEED, ComparisonPlan, battery_settings, network_of, split_settings
 from hippo_stdp.studies.discover.family import Family, rounded
 from hippo_stdp.studies.discover.remote import digest
 from hippo_stdp.studies.discover.search import FEWEST_IN_A_BATCH, GENERATIONS
@@ -86,12 +85,8 @@ class SearchPlan:
         **budget: Any,
     ) -> "SearchPlan":
         """A count of None takes its default."""
-        if not isinstance(settings, Mapping | None):
-            raise InputError(f"Settings are given as a dict, such as {{'patterns.count': 5}}, not {settings!r}.")
-        values = dict(flatten(settings or {}))
-        if "rule" in values:
-            raise InputError("discover takes its family as its first argument. Leave rule out of the settings.")
-        rules = named_rules(family, {name: values.pop(name) for name in list(values) if name.startswith("rule.")})
+        own, values = split_settings(settings, "discover takes its family")
+        rules = named_rules(family, own)
         if len(rules) > 1:
             raise InputError(f"A search takes one family, not {len(rules)}. Search each in turn.")
         ((label, rule),) = rules.items()
